@@ -138,8 +138,6 @@ void spool_configure(Stage *spool, bool publishes_files, bool keeps_items);
 
 /* stage.c. Those that give a bool are false if the item was refused, as all later ones will be. */
 
-MUST_USE Err *stage_evaluate(Stage *stage, const Expression *e, const Item *item, Value *out);
-
 /* `from` may be NULL, for a value that stems from no one item. */
 bool stage_emit(Stage *stage, const Item *from, Value value);
 bool stage_send(Stage *stage, Item item);
@@ -171,8 +169,13 @@ static inline const NodeResult *stage_shown(const Stage *stage) {
     return stage->flow->job->shown_as ? stage->flow->job->shown_as : stage->node;
 }
 
+/* config.c */
+
+MUST_USE Err *stage_evaluate(Stage *stage, const Expression *e, const Item *item, Value *out);
+
 /* A config's `key`: in a verbatim config it names a field of the item, and else it is the value. */
 Value stage_field(Stage *stage, const Item *item, Value config, const char *key);
+void stage_warn_of_missing_fields(Stage *stage);
 
 /* What a STEP_BARE_CONFIG gives; by default the item. */
 Value stage_main_value(Stage *stage, const Item *item, Value config);

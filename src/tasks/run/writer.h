@@ -124,12 +124,15 @@ static inline void write_hold(Write *write) {
 
 void group_release(Group *group); /* accepts NULL */
 
+void writer_close(Writer *writer);
+
+/* outcome.c, on the flow's thread. */
+void group_take_outcomes(Flow *flow, Group *group);
+
 /* Waits for the item's write, if any, and gives the item its count. False if it is lost. */
 bool item_conclude(Arena *a, Item *item);
 
 Value write_count_value(Arena *a, int64_t rows);
-
-void writer_close(Writer *writer);
 
 /* commit.c: gives each entry its outcome. Runs on the writer's thread. */
 void group_commit(Writer *writer, Group *group);
