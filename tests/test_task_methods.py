@@ -89,6 +89,17 @@ def test_a_read_whose_condition_is_undefined_does_not_give_every_row(shop):
     done = shop.through([{"key": 2}, {}], reader, expect=1)
     assert ids(done.items) == [2]
     assert 'item 2: "id" in "where" is undefined' in done.stderr
+    reader = call("db", "read", '{"table": "t", "where": input.wehre}')
+    assert '"where" is undefined' in shop.through([{}], reader, expect=1).stderr
+
+
+@on("sqlite")
+def test_resource_and_table_are_the_same(shop):
+    people(shop)
+    finds = step("lookup", {"connector": "db", "resource": "t", "where": {"id": 2}})
+    assert shop.once(finds).items[0]["t"]["name"] == "bob"
+    both = call("db", "read", {"resource": "t", "table": "u"})
+    assert '"resource" and "table" differ' in shop.once(both, expect=1).stderr
 
 
 @on_two
@@ -461,6 +472,7 @@ def test_a_required_lookup_fails_its_item(shop):
     wanted = lookup(more=', "required": true, "into": "who"')
     done = shop.through([{"key": 1}, {"key": 9}, {"key": 2}], wanted, expect=1)
     assert [item["who"]["name"] for item in done.items] == ["ann"]
+    assert done.codes == ["PZ0806"]
     assert 'step "lookup", item 2: no row of t matches {"id":9}' in done.stderr
 
 

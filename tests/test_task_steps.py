@@ -446,11 +446,43 @@ def test_the_one_key_of_a_config_may_be_computed(tasks, form):
         ),
         ("split", 'input.{"value": $}', [[1], [2, 3]], [{"value": n} for n in (1, 2, 3)]),
         ("split", '$map(input, function($n) { {"value": $n} })', [[1]], [{"value": 1}]),
-        ("split", '{"value": 1, "other": input.missing}', [A], [{"value": 1}]),
+        ("split", 'input.l ?? {"value": 1, "other": input.missing}', [A], [{"value": 1}]),
+        ("dedupe", '{"key": 1, "n": input.n}', [A, B, A], [A, B]),
     ],
 )
 def test_data_is_told_from_a_config_with_one_key(tasks, kind, config, items, expected):
     assert tasks.through(items, step(kind, config)).items == expected
+
+
+@pytest.mark.parametrize(
+    ("kind", "config", "message"),
+    [
+        ("filter", '{"conditon": false}', 'filter has no config key "conditon"'),
+        ("filter", '{"condition": false, "and": input.none}', 'has no config key "and"'),
+        ("split", '{"valeu": [1, 2]}', 'did you mean "value"?'),
+        ("split", '{"value": [1, 2], "keep": true}', 'has no config key "keep"'),
+        ("dedupe", '{"by": input.n, "keep": "last"}', 'has no config key "keep"'),
+        ("sort", '{"descending": true}', 'sort needs the config key "by"'),
+        ("sort", '{"by": 1, "desc": input.none}', 'has no config key "desc"'),
+        ("aggregate", '{"groupby": input.n}', 'did you mean "group_by"?'),
+        ("aggregate", '{"values": {"n": {"op": "count", "vaule": 1}}}', '"n" has no key "vaule"'),
+        ("assert", '{"condition": true, "mesage": "no"}', 'did you mean "message"?'),
+        ("delay", '{"ms": 0, "seconds": 1}', 'has no config key "seconds"'),
+        ("limit", '{"cuont": 1}', 'did you mean "count"?'),
+        ("run_task", '{"task": "job", "args": {}}', 'has no config key "args"'),
+        ("lookup", '{"table": "t", "requierd": true}', 'did you mean "required"?'),
+        ("call_method", '{"method": "read", "where": {}}', 'has no config key "where"'),
+    ],
+)
+def test_a_wrong_key_of_a_computed_config_is_an_error(tasks, kind, config, message):
+    outcome = tasks.through([A], step(kind, f"$merge([{config}])"), expect=1)
+    assert (outcome.codes, outcome.items) == (["PZ0804"], [])
+    assert message in outcome.stderr
+
+
+def test_a_wrong_key_of_one_computed_value_is_an_error(tasks):
+    config = '{"values": {"n": $merge([{"op": "collect", "vaule": 1}])}}'
+    assert '"n" has no key "vaule"' in tasks.through([A], step("aggregate", config), expect=1).stderr
 
 
 @pytest.mark.parametrize(

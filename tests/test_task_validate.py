@@ -440,3 +440,35 @@ def test_a_connector_with_no_methods_is_no_slot(tasks):
     outcome = tasks.pz("task", "validate", expect=2)
     assert outcome.codes == ["PZ0800"]
     assert "'big' cannot be of type spark, which has no methods" in outcome.stderr
+
+
+@pytest.mark.parametrize(
+    ("acting", "message"),
+    [
+        (call("s", "read", {"table": "t", "wehre": {}}), 'read has no argument "wehre"'),
+        (call("s", "delete", '{"table": "t", "wehre": input}'), 'delete has no argument "wehre"'),
+        (call("s", "execute", {"sql": "", "param": 1}), 'execute has no argument "param"'),
+        (
+            call("s", "upsert", '{"table": "t", "data": input}'),
+            'upsert needs the argument "conflict_columns"',
+        ),
+        (call("s", "update", {"table": "t", "data": {}}), 'update needs the argument "where"'),
+        (call("s", "read", None), 'read needs the argument "resource"'),
+        (call("s", "query", '"SELECT 1"'), '"args" must be an object'),
+        (
+            step("call_method", '{"connector": "s", "method": input.m, "args": {"tabel": "t"}}'),
+            'The method has no argument "tabel"',
+        ),
+        (step("lookup", {"connector": "s", "where": {}}), 'lookup needs the config key "table"'),
+        (step("split", '{"path": input.lines}'), 'split has no config key "path"'),
+    ],
+)
+def test_the_names_in_args_are_checked_before_a_run(tasks, acting, message):
+    errors, _ = findings(tasks, json.dumps({"connectors": {"s": {"type": "sqlite"}}, "steps": [acting]}))
+    assert errors == [(1, message)]
+
+
+def test_a_type_with_no_methods_is_not_offered(tasks):
+    tasks.task(step("log"), connectors={"s": {"type": "sprak"}})
+    for offer in tasks.pz("task", "validate", expect=2).stderr, tasks.pz("task", "schema").stdout:
+        assert ("sqlite" in offer, "spark" in offer) == (True, False)

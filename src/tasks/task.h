@@ -45,6 +45,9 @@ enum {
 
 extern const char *const method_names[]; /* by Method; ends with NULL */
 
+/* The `args` of each that are no options of a connector. Each list ends with NULL. */
+extern const char *const *const method_args[METHOD_COUNT];
+
 typedef struct {
     const char *name, *type;
     Loc at;
@@ -92,6 +95,7 @@ struct TaskStep {
     TaskSlots slots;
     unsigned methods;
 
+    bool has_computed_keys; /* in its config, so only a run can check them */
     bool reads_input;
     const TaskStep *last_reader; /* of `steps.<name>`; NULL if no later step reads it */
     TextList forgets;            /* the steps whose last reader it is */

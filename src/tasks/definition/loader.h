@@ -39,6 +39,9 @@ void slots_load(TaskLoader *l, const Doc *file);
 void slots_note_step(TaskLoader *l, TaskStep *step); /* fills its slots and methods */
 void slots_warn_of_unused(TaskLoader *l);
 
+/* call_args.c, once the step has its slots and methods. */
+void args_check(TaskLoader *l, const TaskStep *step);
+
 /* arguments.c */
 bool word_to_boolean(Arena *a, Value v, Value *out); /* false if it means neither */
 void arguments_load(TaskLoader *l);

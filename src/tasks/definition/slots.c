@@ -18,7 +18,11 @@ static unsigned methods_of(const Connector *connector) {
 }
 
 TextList slot_type_names(Arena *a, const Catalog *catalog) {
-    TextList names = catalog_names(a, catalog);
+    TextList all = catalog_names(a, catalog), names = {0};
+    FOR_EACH (name, all) {
+        const Connector *built_in = connector_find(*name);
+        if (!built_in || methods_of(built_in)) PUSH(a, names, *name);
+    }
     for (const char *const *format = folder_formats; *format; format++) PUSH(a, names, *format);
     text_list_sort(&names);
     return names;

@@ -97,12 +97,39 @@ static void check_keys_of(TaskLoader *l, const TaskStep *step, Value outline) {
     }
 }
 
+static bool is_any_unknown(Values outlines) {
+    FOR_EACH (outline, outlines)
+        if (outline->kind == V_UNDEFINED) return true;
+    return false;
+}
+
+static bool has_computed_values(Arena *a, const TaskStep *step) {
+    Values outlines = step_outline(a, step, (const char *const[]){"values", NULL});
+    FOR_EACH (values, outlines)
+        for (size_t i = 0; values->kind == V_OBJECT && i < values->len; i++) {
+            const char *const path[] = {"values", str_dup(a, values->members[i].key), NULL};
+            if (is_any_unknown(step_outline(a, step, path))) return true;
+        }
+    return is_any_unknown(outlines);
+}
+
+/* To `split` and `dedupe` an object is a value, but a `split` that gives only objects has no use.
+ */
+static bool gives_only_configs(const TaskStep *step, Values outlines) {
+    if (step->type != &split_step) return step->type == &filter_step;
+    FOR_EACH (outline, outlines)
+        if (outline->kind != V_OBJECT) return false;
+    return true;
+}
+
 static void check_expression_config(TaskLoader *l, TaskStep *step) {
     if (!step->config.program) return;
     Values outlines = step_outline(l->arena, step, (const char *const[]){NULL});
+    step->has_computed_keys = is_any_unknown(outlines) || (step->type == &aggregate_step &&
+                                                           has_computed_values(l->arena, step));
     if (step->type->traits & STEP_BARE_CONFIG) {
         if (step->type->main_key) jsonata_mark(step->config.program, step->type == &filter_step);
-        if (step->type == &filter_step) /* to the others, any object is a value */
+        if (gives_only_configs(step, outlines))
             FOR_EACH (outline, outlines) check_keys_of(l, step, *outline);
         return;
     }
@@ -186,13 +213,16 @@ static TaskStep load_step(TaskLoader *l, const Doc *doc, bool is_in_loop) {
     block_decode(l, &step_block, doc, doc->at, keys);
     retry_check(l->diag, &keys->retry, doc);
     step.type = find_type(l, doc_get(doc, "type"));
+    size_t errors_before = l->diag->error_count;
     load_config(l, &step);
+    bool has_sound_config = l->diag->error_count == errors_before;
     step.run_if = condition(l, doc, "run_if");
     step.skip_if = condition(l, doc, "skip_if");
     step.batch =
         setting(l, keys->batch, DOC_INT, "batch must be a positive integer or JSONata expression");
     step.spool = setting(l, keys->spool, DOC_BOOL, "spool must be a boolean or JSONata expression");
     slots_note_step(l, &step);
+    if (has_sound_config) args_check(l, &step);
     if (is_in_loop && block_given(doc, "cursor")) {
         err_hint(TASK_WARNING(l, doc_get(doc, "cursor")->at, "Unknown step key: 'cursor'"),
                  "a loop's steps take no cursor");

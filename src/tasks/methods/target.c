@@ -6,15 +6,6 @@
 
 static const char *const varying[] = {"data", "where", "sql", "params", NULL};
 
-static const char *const *const taken[METHOD_COUNT] = {
-    [METHOD_INSERT] = (const char *const[]){"resource", "table", "data", NULL},
-    [METHOD_UPSERT] = (const char *const[]){"resource", "table", "data", "conflict_columns", NULL},
-    [METHOD_UPDATE] = (const char *const[]){"resource", "table", "data", "where", NULL},
-    [METHOD_DELETE] = (const char *const[]){"resource", "table", "where", NULL},
-    [METHOD_EXECUTE] = (const char *const[]){"sql", "params", NULL},
-    [METHOD_WRITE] = (const char *const[]){"resource", "table", "data", NULL},
-};
-
 static bool varies(Str key) {
     for (const char *const *name = varying; *name; name++)
         if (str_eq_short(key, str_of(*name))) return true;
@@ -56,8 +47,11 @@ Str table_bare_name(const char *table) {
 }
 
 Err *args_resource(Arena *a, Value args, const char **out) {
-    Value name = value_get(args, "resource");
-    *out = value_text(a, name.kind == V_UNDEFINED ? value_get(args, "table") : name);
+    Value resource = value_get(args, "resource"), table = value_get(args, "table");
+    *out = value_text(a, resource.kind == V_UNDEFINED ? table : resource);
+    if (resource.kind && !value_is_nothing(table) && !value_equal(resource, table))
+        return err_hint(err_new(E_STEP, NO_LOC, "\"resource\" and \"table\" differ"),
+                        "they mean the same, so give only one");
     if (*out && **out) return NULL;
     *out = "";
     return err_hint(err_new(E_STEP, NO_LOC, "there is no \"resource\" or \"table\""),
@@ -101,17 +95,17 @@ static Err *set_strategy(Arena *a, const WriteTarget *target, Doc *options) {
 Err *target_make(Arena *a, const Place *place, Method method, Value args, Loc at,
                  WriteTarget *out) {
     *out = (WriteTarget){place, method, .args = value_copy(a, steady_part(a, args)), at};
-    Doc *options = place_options_of(a, out->args, taken[method], at);
+    Doc *options = place_options_of(a, out->args, method_args[method], at);
     if (method == METHOD_EXECUTE) {
         if (!options->entries.len) return NULL;
         const char *key = options->entries.items[0].key;
         return suggest_hint(
             err_new(E_STEP, NO_LOC, "execute has no argument %s", str_quote(a, str_of(key))), key,
-            text_list_of(taken[method]));
+            text_list_of(method_args[method]));
     }
     TRY(args_resource(a, out->args, &out->table));
     out->bare_table = table_bare_name(out->table);
     if (method != METHOD_WRITE) TRY(set_strategy(a, out, options));
     return args_mend_hint(place_write_spec(a, place, out->table, options, &out->spec), options,
-                          taken[method]);
+                          method_args[method]);
 }

@@ -1,5 +1,6 @@
 /* tasks/run/config.c: what a step's expressions and its config give for an item. */
 #include "base/limits.h"
+#include "base/suggest.h"
 #include "tasks/order.h"
 #include "tasks/run/flow.h"
 
@@ -24,6 +25,93 @@ Err *stage_evaluate(Stage *stage, const Expression *e, const Item *item, Value *
                                   budget->max_memory_mib * (int64_t)MIB, request->cancelled},
                                  is_traced ? &stage->trace : NULL};
     return jsonata_evaluate(&stage->scratch, e->program, &evaluation, out, NULL);
+}
+
+bool trace_has_lost(JsonataTrace trace, Str key) {
+    Str lost;
+    for (size_t i = 0; (lost = jsonata_lost_key(trace, i)).ptr; i++)
+        if (str_eq(lost, key)) return true;
+    return false;
+}
+
+static bool has_option(const Option *table, Str key) {
+    while (table->name && !str_eq_short(key, str_of(table->name))) table++;
+    return table->name;
+}
+
+/* A key counts even if its value is undefined for this item. `ptr` is NULL if there is none. */
+static Str stray_key(const Option *table, Value object, JsonataTrace trace) {
+    for (size_t i = 0; object.kind == V_OBJECT && i < object.len; i++)
+        if (!has_option(table, object.members[i].key)) return object.members[i].key;
+    for (size_t i = 0;; i++) {
+        Str lost = jsonata_lost_key(trace, i);
+        if (!lost.ptr || !has_option(table, lost)) return lost;
+    }
+}
+
+static Err *check_config_keys(Stage *stage, Value config) {
+    Arena *a = &stage->scratch;
+    Str key = stray_key(stage->type->options, config, stage->trace);
+    if (!key.ptr) return NULL;
+    return suggest_hint(
+        err_new(E_STEP, NO_LOC, "%s has no config key %s", stage->type->name, str_quote(a, key)),
+        str_dup(a, key), option_names(a, stage->type->options));
+}
+
+static Err *check_aggregate_values(Stage *stage, Value values) {
+    Arena *a = &stage->scratch;
+    JsonataTrace trace = jsonata_trace_member(stage->trace, STR("values"));
+    for (size_t i = 0; values.kind == V_OBJECT && i < values.len; i++) {
+        Member given = values.members[i];
+        Str key =
+            stray_key(aggregate_value_options, given.value, jsonata_trace_member(trace, given.key));
+        if (key.ptr)
+            return suggest_hint(err_new(E_STEP, NO_LOC, "%s has no key %s", str_quote(a, given.key),
+                                        str_quote(a, key)),
+                                str_dup(a, key), option_names(a, aggregate_value_options));
+    }
+    return NULL;
+}
+
+/* What validation checks of the keys that the text shows. `log` takes an object with other keys as
+ * its message, and `sort` has advice of its own for one. */
+static Err *check_computed_keys(Stage *stage, Value config) {
+    const StepType *type = stage->type;
+    if (type == &log_step || (type == &sort_step && !stage_is_config(stage, config))) return NULL;
+    TRY(check_config_keys(stage, config));
+    if (type == &aggregate_step) return check_aggregate_values(stage, value_get(config, "values"));
+    bool lacks_by = type == &sort_step && config.len && !value_get(config, "by").kind &&
+                    !trace_has_lost(stage->trace, STR("by"));
+    return lacks_by ? err_new(E_STEP, NO_LOC, "sort needs the config key \"by\"") : NULL;
+}
+
+static bool holds_list_to_split(Stage *stage, Value object) {
+    for (size_t i = 0; i < object.len; i++)
+        if (object.members[i].value.kind == V_ARRAY &&
+            suggest_nearest(str_dup(&stage->scratch, object.members[i].key),
+                            option_names(&stage->scratch, stage->type->options)))
+            return true;
+    return false;
+}
+
+/* For a STEP_BARE_CONFIG, an object that the expression has written may be the value itself. */
+static bool is_meant_as_config(Stage *stage, Value object) {
+    if (!stage->type->options || !jsonata_is_marked(stage->trace)) return false;
+    if (stage->type == &split_step) return holds_list_to_split(stage, object);
+    return stage->type == &filter_step || value_get(object, stage->type->main_key).kind;
+}
+
+Err *stage_config(Stage *stage, const Item *item, Value *out) {
+    const StepType *type = stage->type;
+    TRY(stage_evaluate(stage, &stage->step->config, item, out));
+    if (type->traits & STEP_BARE_CONFIG)
+        return out->kind == V_OBJECT && is_meant_as_config(stage, *out)
+                   ? check_config_keys(stage, *out)
+                   : NULL;
+    if (out->kind == V_OBJECT)
+        return stage->step->has_computed_keys ? check_computed_keys(stage, *out) : NULL;
+    if (type->main_key) *out = value_of_member(&stage->scratch, type->main_key, *out);
+    return NULL;
 }
 
 static Value named_field(Stage *stage, const Item *item, Value name) {
@@ -71,9 +159,7 @@ static bool is_wrapper(const Stage *stage, Value config) {
     Str only = config.len ? config.members[0].key : jsonata_lost_key(stage->trace, 0);
     if (!only.ptr || config.len > 1 || jsonata_lost_key(stage->trace, !config.len).ptr)
         return false;
-    for (const Option *option = stage->type->options; option->name; option++)
-        if (str_eq_short(only, str_of(option->name))) return true;
-    return false;
+    return has_option(stage->type->options, only);
 }
 
 Value stage_main_value(Stage *stage, const Item *item, Value config) {
@@ -85,12 +171,7 @@ Value stage_main_value(Stage *stage, const Item *item, Value config) {
 }
 
 bool stage_is_config(const Stage *stage, Value config) {
-    for (size_t i = 0; config.kind == V_OBJECT && i < config.len; i++) {
-        const Option *option = stage->type->options;
-        while (option->name && !str_eq_short(config.members[i].key, str_of(option->name))) option++;
-        if (!option->name) return false;
-    }
-    return true;
+    return !stray_key(stage->type->options, config, (JsonataTrace){0}).ptr;
 }
 
 Err *stage_decode(Arena *a, const Stage *stage, Value config, void *out) {

@@ -173,6 +173,13 @@ static inline const NodeResult *stage_shown(const Stage *stage) {
 
 MUST_USE Err *stage_evaluate(Stage *stage, const Expression *e, const Item *item, Value *out);
 
+/* The step's config, as an object unless it is a STEP_BARE_CONFIG. Fails on a key that its type
+ * lacks. */
+MUST_USE Err *stage_config(Stage *stage, const Item *item, Value *out);
+
+/* Whether the object lacks that key as its value was undefined. */
+bool trace_has_lost(JsonataTrace trace, Str key);
+
 /* A config's `key`: in a verbatim config it names a field of the item, and else it is the value. */
 Value stage_field(Stage *stage, const Item *item, Value config, const char *key);
 void stage_warn_of_missing_fields(Stage *stage);

@@ -63,11 +63,7 @@ static Err *open_step(Stage *stage, bool *spools) {
     TRY(set_batch_size(stage));
     TRY(stage_evaluate(stage, &step->spool, NULL, &spool));
     *spools = jsonata_is_true(spool);
-    if (stage->type->traits & STEP_CONFIG_ONCE) {
-        TRY(stage_evaluate(stage, &step->config, NULL, &config));
-        if (config.kind != V_OBJECT)
-            config = value_of_member(&stage->scratch, stage->type->main_key, config);
-    }
+    if (stage->type->traits & STEP_CONFIG_ONCE) TRY(stage_config(stage, NULL, &config));
     return stage->type->open ? stage->type->open(stage, config) : NULL;
 }
 

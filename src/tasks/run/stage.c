@@ -113,10 +113,7 @@ static void fail_in_turn(Stage *stage, const Item *item, Err *err) {
 static Err *take(Stage *stage, const Item *item) {
     const StepType *type = stage->type;
     Value config = {0};
-    if (stage->step && !(type->traits & STEP_CONFIG_ONCE))
-        TRY(stage_evaluate(stage, &stage->step->config, item, &config));
-    if (type->main_key && config.kind != V_OBJECT && !(type->traits & STEP_BARE_CONFIG))
-        config = value_of_member(&stage->scratch, type->main_key, config);
+    if (stage->step && !(type->traits & STEP_CONFIG_ONCE)) TRY(stage_config(stage, item, &config));
     return type->take(stage, item, config);
 }
 

@@ -8,6 +8,9 @@ typedef struct {
 
 Err *where_check_whole(const Stage *stage) {
     JsonataTrace args = jsonata_trace_member(stage->trace, STR("args"));
+    if (trace_has_lost(args, STR("where")))
+        return err_hint(err_new(E_STEP, NO_LOC, "\"where\" is undefined"),
+                        "check the field's name; for a read of every row, give {}");
     Str lost = jsonata_lost_key(jsonata_trace_member(args, STR("where")), 0);
     if (!lost.ptr) return NULL;
     return err_hint(err_new(E_STEP, NO_LOC, "\"%.*s\" in \"where\" is undefined", STR_ARG(lost)),

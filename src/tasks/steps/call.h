@@ -19,5 +19,5 @@ MUST_USE Err *call_read(Stage *stage, const Item *item, Call call);
 MUST_USE Err *call_request(Stage *stage, const Item *item, Call call);
 MUST_USE Err *call_write(Stage *stage, const Item *item, Call call);
 
-/* Fails if JSONata has left a key out of `where`, as its value was undefined. */
+/* Fails if JSONata has left out `where` or a key of it, as its value was undefined. */
 MUST_USE Err *where_check_whole(const Stage *stage);

@@ -7,10 +7,6 @@
 #include "tasks/run/writer.h"
 #include "tasks/steps/call.h"
 
-static const char *const read_args[] = {"columns",  "resource", "table", "where",
-                                        "order_by", "limit",    NULL};
-static const char *const query_args[] = {"sql", "params", NULL};
-
 /* `name`, or `name desc`. */
 static Ordering ordering_of(Arena *a, Str text) {
     text = str_trim(text);
@@ -37,7 +33,7 @@ static Err *decode_read(Arena *a, Value args, Loc at, Fetch *out) {
     bool has_contract = value_get(args, "columns").kind == V_OBJECT;
     Value limit = value_get(args, "limit");
     TextList order;
-    out->options = place_options_of(a, args, read_args + has_contract, at);
+    out->options = place_options_of(a, args, method_args[METHOD_READ] + has_contract, at);
     out->where = value_get(args, "where");
     out->has_limit = !value_is_nothing(limit);
     if (out->has_limit && (!value_to_int(limit, &out->limit) || out->limit < 0))
@@ -57,7 +53,7 @@ static Err *decode_query(Arena *a, Value args, Loc at, Fetch *out) {
     Value text = value_get(args, "sql");
     const Sql *query;
     out->resource = "query";
-    out->options = place_options_of(a, args, query_args, at);
+    out->options = place_options_of(a, args, method_args[METHOD_QUERY], at);
     if (text.kind != V_STRING) return err_new(E_STEP, NO_LOC, "query needs \"sql\", as a text");
     SqlDialect dialect = place_connector(out->place)->statements->dialect;
     TRY(statement_bind(a, dialect, statement_unterminated(a, dialect, value_str(text)),
@@ -131,7 +127,7 @@ static Err *fetch_rows(Work *work, Err *(*decode)(Arena *, Value, Loc, Fetch *))
     TRY(decode(&a, work->config, work->stage->step->at, &fetch));
     if (work->stage->tracker && decode == decode_read) add_cursor(&a, work, &fetch, &sieve);
     TRY(args_mend_hint(fetch_open(stage_site(work->stage), &fetch, &rows), fetch.options,
-                       decode == decode_read ? read_args : query_args));
+                       method_args[decode == decode_read ? METHOD_READ : METHOD_QUERY]));
     TRY(fetched_start(&rows, rows.query));
     Err *err = emit_rows(work, &rows, &sieve);
     Arena_cleanup(&sieve.highest.arena);

@@ -12,7 +12,7 @@ enum { MISSES_BEFORE_WHOLE = 8 };
 #define CACHE_BYTES (64 * MIB)
 
 typedef struct {
-    const char *table, *into, *connector;
+    const char *table, *resource, *into, *connector;
     const Doc *where;
     bool required;
 } Keys;
@@ -202,11 +202,13 @@ static Err *take(Stage *stage, const Item *item, Value config) {
     if (fetch.where.kind != V_OBJECT)
         return err_new(E_STEP, NO_LOC, "\"where\" must map columns to values");
     if (joined.kind != V_OBJECT) return err_new(E_STEP, NO_LOC, "the item is no object");
+    const char *into = value_text(a, value_get(config, "into"));
+    if (!into && !value_is_nothing(value_get(config, "into")))
+        return err_new(E_STEP, NO_LOC, "\"into\" must be a member's name, as a text");
     TRY(find_row(stage, fetch, &row));
     if (row.kind == V_NULL && jsonata_is_true(value_get(config, "required")))
         return err_new(E_NO_MATCH, NO_LOC, "no row of %s matches %s", fetch.resource,
                        json_text(a, fetch.where));
-    const char *into = value_text(a, value_get(config, "into"));
     value_set(a, &joined, into ? into : fetch.resource, row);
     stage_emit(stage, item, joined);
     return NULL;
@@ -221,7 +223,8 @@ const StepType lookup_step = {
     "Emits the item with the first matching row added, or null if there is none.",
     STEP_KEEPS_ITEM,
     (const Option[]){
-        {FIELD(Keys, table), .required = true, .doc = "The table, or a folder's resource."},
+        {FIELD(Keys, table), .doc = "The table, or a folder's resource. Required."},
+        {FIELD(Keys, resource), .doc = "The same."},
         {FIELD(Keys, where), .required = true,
          .doc = "Columns, each with its value. Null and undefined match nothing."},
         {FIELD(Keys, into), .doc = "The member that gets the row; by default the table's name."},
