@@ -134,6 +134,25 @@ def test_a_bad_upsert_does_not_take_an_earlier_one_of_its_key(shop):
     assert shop.rows() == [(1, 1), (2, 2)]
 
 
+@pytest.mark.parametrize("bad", [-1, "x"])
+def test_a_later_upsert_does_not_hide_a_bad_one_of_its_key(shop, bad):
+    shop.run("CREATE TABLE t (id integer PRIMARY KEY, v integer CHECK (v > 0))")
+    items = [{"id": id, "v": v} for id, v in [(1, 1), (2, 2), (1, bad), (1, 3)]]
+    done = shop.through(items, upsert(error_handling="ignore"), flags=KEEP_REJECTS)
+    assert (counts(done), [r["position"] for r in shop.rejects()]) == ([1, 1, 1], [3])
+    assert shop.rows() == [(1, 3), (2, 2)]
+
+
+@on("postgres", "duckdb")
+def test_the_last_upsert_of_a_key_wins_however_often_and_however_spelled(shop):
+    shop.run("CREATE TABLE t (id timestamp PRIMARY KEY, v integer)")
+    spellings = ["2030-01-05T00:00:00"] * 2 + ["2030-01-05 00:00:00", "2030-01-05"]
+    for times in 1, 30:
+        items = [{"id": id, "v": v} for v, id in enumerate(spellings * times)]
+        shop.through(items, upsert())
+        assert [v for _, v in shop.rows()] == [len(items) - 1]
+
+
 @on_four
 def test_a_dropped_item_makes_no_later_write(shop):
     checked(shop)

@@ -12,8 +12,12 @@ MUST_USE Err *row_check(Value row);
 
 /* Parts objects into runs that can each be one write, in the order in which to write them. A member
  * that an object lacks is not NULL: an insert leaves it to the column's default, and an upsert,
- * which has `keys`, leaves the column as it is. */
-MUST_USE Err *rows_part(Arena *a, Values rows, TargetColumns table, TextList keys, RowRuns *out);
+ * which has `keys`, leaves the column as it is.
+ *
+ * A write applies only the last row of each key. So the rows of one key go into different runs, as
+ * long as `*spare_runs`, which counts down the runs added for that, lasts. */
+MUST_USE Err *rows_part(Arena *a, Values rows, TargetColumns table, TextList keys,
+                        size_t *spare_runs, RowRuns *out);
 
 typedef Stream *RowStream;
 

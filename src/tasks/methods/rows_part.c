@@ -1,6 +1,7 @@
 /* tasks/methods/rows_part.c: which objects can be written together. */
 #include "tasks/methods/rows.h"
 
+#include "convert/moment.h"
 #include "tasks/order.h"
 
 const TargetColumn *target_column_named(TargetColumns table, Str name) {
@@ -28,8 +29,9 @@ typedef struct {
     RowColumns known;
     TextList keys;
     Buf form, earlier_form; /* a byte for each column */
-    Map runs_by_form;       /* of the runs that are open: a place in `out`, from 1 */
-    Map runs_by_key;
+    Map runs_by_form;       /* Indexes: places in `out`, from 1 */
+    Map runs_by_key;        /* the latest place with that key */
+    size_t *spare_runs;
     RowRuns *out;
 } Parter;
 
@@ -62,14 +64,29 @@ static Err *find_form(Parter *p, Value row) {
     return NULL;
 }
 
+/* Keys that a table may take for one must be one here, or they could pass each other. It does no
+ * harm if others are too. */
+static void add_to_key(Arena *a, Buf *key, Value value) {
+    Value number = value.kind == V_STRING ? text_as_number(a, str_trim(value_str(value))) : value;
+    Moment moment;
+    if (value_is_number(number)) {
+        order_key(key, number);
+    } else if (moment_parse_iso(value_str(value), &moment)) {
+        order_key_of_count(key, (uint64_t)moment_micros(&moment));
+    } else {
+        Str text = scalar_spelling(a, value);
+        for (const char *c = text.ptr; c < text.ptr + text.len; c++)
+            if (is_word_char(*c) || *c & 0x80) buf_add_char(key, to_lower(*c));
+        buf_add_char(key, ' ');
+    }
+}
+
 static Str key_of(Parter *p, Value row) {
     Buf key = buf_new(p->arena);
     FOR_EACH (name, p->keys)
-        for (size_t i = 0; i < row.len; i++) {
-            if (!str_eq_nocase(row.members[i].key, str_of(*name))) continue;
-            Value value = row.members[i].value, number = text_as_number(p->arena, value_str(value));
-            order_key(&key, number.kind == V_NUMBER ? number : value);
-        }
+        for (size_t i = 0; i < row.len; i++)
+            if (str_eq_nocase(row.members[i].key, str_of(*name)))
+                add_to_key(p->arena, &key, row.members[i].value);
     return buf_str(&key);
 }
 
@@ -78,22 +95,39 @@ static size_t start_run(Parter *p) {
     return p->out->len;
 }
 
-static const void *boxed(Parter *p, size_t run) {
-    return arena_copy(p->arena, &run, sizeof run);
+static Indexes *runs_of_form(Parter *p) {
+    Indexes *runs = map_get(&p->runs_by_form, buf_str(&p->form));
+    if (!runs)
+        map_put(p->arena, &p->runs_by_form, str_of(text_dup(p->arena, p->form.ptr)),
+                runs = NEW(p->arena, Indexes));
+    return runs;
 }
 
-/* Upserts of different keys may pass each other, so an upsert joins the latest run of its form,
- * unless a later run has its key. */
+/* 0 if there is none. */
+static size_t first_run_after(Indexes runs, size_t run) {
+    size_t low = 0, high = runs.len;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (runs.items[middle] > run) high = middle;
+        else low = middle + 1;
+    }
+    return low < runs.len ? runs.items[low] : 0;
+}
+
+/* Upserts of different keys may pass each other, so an upsert joins the first run of its form that
+ * follows those with its key. */
 static size_t run_of_upsert(Parter *p, Value row) {
     Str key = key_of(p, row);
-    const size_t *run = map_get(&p->runs_by_form, buf_str(&p->form)),
-                 *with_key = map_get(&p->runs_by_key, key);
-    if (!run || (with_key && *with_key > *run)) {
-        run = boxed(p, start_run(p));
-        map_put(p->arena, &p->runs_by_form, str_of(text_dup(p->arena, p->form.ptr)), run);
-    }
-    map_put(p->arena, &p->runs_by_key, key, run);
-    return *run;
+    size_t *with_key = map_get(&p->runs_by_key, key);
+    if (!with_key) map_put(p->arena, &p->runs_by_key, key, with_key = NEW(p->arena, size_t));
+    Indexes *runs = runs_of_form(p);
+    size_t run = first_run_after(*runs, *with_key);
+    if (run) return *with_key = run;
+    bool could_share = runs->len && runs->items[runs->len - 1] == *with_key;
+    if (could_share && !*p->spare_runs) return *with_key;
+    *p->spare_runs -= could_share;
+    PUSH(p->arena, *runs, *with_key = start_run(p));
+    return *with_key;
 }
 
 Err *row_check(Value row) {
@@ -123,11 +157,11 @@ static Err *find_columns(Parter *p, Values rows) {
     return NULL;
 }
 
-static Err *part(Parter *p, Values rows, bool by_key) {
+static Err *part(Parter *p, Values rows) {
     for (size_t i = 0; i < rows.len; i++) {
         TRY(find_form(p, rows.items[i]));
         bool is_like_earlier = i && str_eq_short(buf_str(&p->form), buf_str(&p->earlier_form));
-        size_t run = by_key            ? run_of_upsert(p, rows.items[i])
+        size_t run = p->keys.len       ? run_of_upsert(p, rows.items[i])
                      : is_like_earlier ? p->out->len
                                        : start_run(p);
         PUSH(p->arena, p->out->items[run - 1], i);
@@ -136,12 +170,11 @@ static Err *part(Parter *p, Values rows, bool by_key) {
     return NULL;
 }
 
-Err *rows_part(Arena *a, Values rows, TargetColumns table, TextList keys, RowRuns *out) {
+Err *rows_part(Arena *a, Values rows, TargetColumns table, TextList keys, size_t *spare_runs,
+               RowRuns *out) {
     Parter p = {a, {a, table}, keys, buf_new(a), buf_new(a), .out = out};
+    p.spare_runs = spare_runs;
     *out = (RowRuns){0};
     TRY(find_columns(&p, rows));
-    TRY(part(&p, rows, false));
-    if (!keys.len || out->len < 3) return NULL;
-    *out = (RowRuns){0};
-    return part(&p, rows, true);
+    return part(&p, rows);
 }

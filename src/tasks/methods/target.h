@@ -46,6 +46,7 @@ typedef struct {
     Arena *lasting; /* with `tables`, it outlives the attempt */
     Map *tables;    /* whether each was missing when it was first written */
     TakenLine line;
+    size_t spare_runs; /* see rows_part */
     bool is_open;
     bool may_have_committed; /* the failure leaves that unknown */
 } Transaction;

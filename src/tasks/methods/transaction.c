@@ -5,6 +5,9 @@
 #include "tasks/methods/statement.h"
 #include "tasks/methods/target.h"
 
+/* Each takes some milliseconds, and in Postgres a lock until the commit. */
+enum { SPARE_RUNS = 64 };
+
 static const Connector *connector_of(const Transaction *t) {
     return place_connector(t->place);
 }
@@ -18,6 +21,7 @@ Err *transaction_begin(Transaction *t) {
     if (!statements) return NULL;
     TRY(take_line(t));
     t->is_open = true;
+    t->spare_runs = SPARE_RUNS;
     return statements->begin(t->line->link.handle);
 }
 
@@ -108,7 +112,7 @@ static Err *write_rows(Arena *a, Transaction *t, const WriteTarget *target, Chan
     Values rows = data_of(a, changes);
     TRY(describe(a, t, target, &table));
     WriteSpec spec = spec_for(a, t, target, table.len > 0);
-    TRY(rows_part(a, rows, table, spec.config->keys, &runs));
+    TRY(rows_part(a, rows, table, spec.config->keys, &t->spare_runs, &runs));
     FOR_EACH (run, runs) {
         AUTO(RowStream) stream = NULL;
         const Sql *query;
@@ -132,7 +136,7 @@ static Err *check_new_values(Arena *a, Transaction *t, const WriteTarget *target
     for (size_t i = 0; i < rows.len; i++) PUSH(a, all, i);
     AUTO(RowStream) stream = NULL;
     const Sql *query;
-    TRY(rows_part(a, rows, table, (TextList){0}, &(RowRuns){0}));
+    TRY(rows_part(a, rows, table, (TextList){0}, &(size_t){0}, &(RowRuns){0}));
     TRY(rows_open(a, rows, all, table, &stream, &query));
     return blame_rows(stream, connector_of(t)->statements->check_rows(t->line->link.handle,
                                                                       &target->spec, query));
