@@ -143,6 +143,16 @@ def test_a_connectors_secret_stays_and_errors_are_at_their_fields(tab, served):
     assert served.rows("SELECT name FROM connectors") == []
 
 
+def test_saving_a_connector_keeps_its_blank_options(tab, served):
+    config = {"host": "127.0.0.1", "database": "d", "user": None, "port": None, "retry": {}}
+    config["rate_limit"] = None
+    served.start().post("connectors", {"name": "db", "type": "postgres", "config": config})
+    tab.open("connectors/db").field("port").fill("9")
+    tab.click("Save")
+    tab.has_title("Connectors")
+    assert served.get("connectors/db")["config"] == config | {"port": 9}
+
+
 def test_a_pasted_key_keeps_its_line_ends(tab, served):
     key = "first line\nsecond line\n"
     tab.open("new-connector").field("Type").select_option("postgres")
@@ -211,6 +221,35 @@ def test_the_editor_keeps_a_draft_and_notices_another_save(tab, served):
     tab.confirm("Overwrite")
     expect(tab.page.get_by_text("Not saved")).to_be_hidden()
     assert served.get("tasks/echo")["yaml"] == f"{ECHO}  #\n  #"
+
+
+def test_signing_out_asks_and_then_drops_the_drafts(tab):
+    tab.open("new-task").field("Task YAML").fill("# hunter2")
+    tab.click("Sign out")
+    tab.confirm("Cancel")
+    expect(tab.field("Task YAML")).to_have_value("# hunter2")
+    tab.click("Sign out")
+    tab.confirm("Sign out")
+    expect(tab.field("Token")).to_be_visible()
+    assert "hunter2" not in tab.page.evaluate("JSON.stringify(localStorage)")
+
+
+def test_a_source_has_one_name_in_graphs_and_timelines(tab, served):
+    write_blocked_flow(served.project).unlink()
+    run = served.start().run(flow="*")
+    served.project.pz("report", "--output", "report.html")
+    in_graph = tab.node("src_raw__t").locator(".name")
+    in_timeline = tab.page.locator(".timeline").get_by_title("src_raw__t", exact=True)
+    tab.open("graph")
+    expect(in_graph).to_have_text("raw.t")
+    tab.open(f"runs/{run['id']}")
+    expect(in_timeline).to_have_text("raw.t")
+    tab.click("Graph", "tab")
+    expect(in_graph).to_have_text("raw.t")
+    tab.requests.clear()
+    tab.open_file(served.project.dir / "report.html")
+    for shown in in_graph, in_timeline:
+        expect(shown).to_have_text("raw.t")
 
 
 def test_a_stale_verdict_is_dropped(tab):

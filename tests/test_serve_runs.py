@@ -158,6 +158,21 @@ def test_the_secrets_that_a_task_declares_are_hidden_too(served):
     assert "hunter" not in str([run, events(served, run["id"]), served.log])
 
 
+def test_the_secrets_of_a_task_that_another_runs_are_hidden(served):
+    arguments = {
+        "word": {"type": "string", "widget": "password", "default": "hunter1"},
+        "api_token": {"type": "string"},
+    }
+    variables = {"db_password": {"type": "string", "value": "hunter3"}}
+    says = step("transform", '{"all": [arguments.*, variables.*]}')
+    write_task(served, "other", says, step("log"), arguments=arguments, variables=variables)
+    calls = '{"task": job_config.next, "arguments": {"api_token": "hunter" & 2}}'
+    write_task(served, "t", step("run_task", calls))
+    run = served.start().run(task="t", job_config={"next": "other"})
+    assert output(served, run["id"]) == [{"all": ["********"] * 3}]
+    assert "hunter" not in str([run, events(served, run["id"]), served.log])
+
+
 def test_events_come_live_and_resume(served):
     write_tasks(served).start("--max-running", 1)
     first, second = served.queue(task="hang"), served.queue(task="count")
@@ -187,6 +202,7 @@ def test_streams_are_limited_and_freed_when_their_clients_go(served):
     with contextlib.ExitStack() as stack:
         replies = [stack.enter_context(Stream(served, run_id)).reply for _ in range(101)]
         assert [reply.status for reply in replies] == [200] * 100 + [503]
+        assert served.request("GET", f"runs/{run_id}/events", expect=503).codes == ["PZ0908"]
     wait_until(lambda: metrics(served)["pz_event_streams"] == 0)
 
 

@@ -462,6 +462,7 @@ components:
       required: [name, kind, status, after, started_at, duration_ms, rows, error]
       properties:
         name: {type: string}
+        label: {type: string, description: 'Of a source: its connection and entity'}
         kind: &node_kind {type: string, enum: [source, pipeline, check, sink, step, task, flow]}
         status: {type: string, enum: [pending, running, success, failed, skipped, cancelled, interrupted]}
         after: *texts

@@ -25,6 +25,8 @@ void secrets_register(Arena *a, Value secret, TextList *texts) {
     for (size_t i = 0; secret.kind == V_OBJECT && i < secret.len; i++)
         secrets_register(a, secret.members[i].value, texts);
     if (!value_str(secret).len) return;
+    FOR_EACH (known, *texts)
+        if (str_eq(str_of(*known), value_str(secret))) return;
     const char *text = str_dup(a, value_str(secret));
     PUSH(a, *texts, text);
     secret_register(text, "***");

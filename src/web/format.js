@@ -106,3 +106,8 @@ export function axisTicks(most, steps, isTime) {
     const step = unit * power * ([1, 2, 5].find((factor) => factor * power >= least) ?? 10);
     return Array.from({length: Math.max(1, Math.ceil(most / step)) + 1}, (_, i) => i * step);
 }
+
+/** A source goes by its connection and entity, as a sink does. @param {GraphNode} node */
+export function nodeTitle(node) {
+    return node.kind === 'source' && node.label ? node.label : node.name;
+}

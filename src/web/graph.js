@@ -1,17 +1,12 @@
 // A graph of nodes, each with its state in a run. It is one stop for Tab; the arrows move in it.
 import {fill, h, patch, svg} from './dom.js';
-import {duration, plural, sentence} from './format.js';
+import {duration, nodeTitle, plural, sentence} from './format.js';
 import {icon} from './icons.js';
 import {edgePath, layOut, NODE_HEIGHT} from './layout.js';
 import {viewport} from './viewport.js';
 import {statusName} from './widgets.js';
 
 /** @typedef {import('./layout.js').Box} NodeBox */
-
-/** @param {GraphNode} node */
-function nodeTitle(node) {
-    return node.kind === 'source' && node.label ? node.label : node.name;
-}
 
 /** @param {GraphNode} node */
 function nodeWidth(node) {
@@ -82,7 +77,7 @@ export function graphView(onChoose) {
             'data-key': node.name,
             'data-status': state?.status,
             'title': node.name,
-            'aria-label': [...new Set([node.name, node.kind, status, caption])].join(', '),
+            'aria-label': [...new Set([nodeTitle(node), node.kind, status, caption])].join(', '),
             'aria-pressed': node.name === chosen,
             'tabindex': node.name === tabStop ? 0 : -1,
             'style': {left: `${x}px`, top: `${y - NODE_HEIGHT / 2}px`, width: `${width}px`},

@@ -2,6 +2,7 @@
 import {get, session} from './api.js';
 import {connectorPage, connectorsPage} from './connector_pages.js';
 import {button} from './controls.js';
+import {ask} from './dialog.js';
 import {fill, h} from './dom.js';
 import {graphPage} from './graph_page.js';
 import {icon} from './icons.js';
@@ -13,8 +14,8 @@ import {router} from './router.js';
 import {runPage} from './run_page.js';
 import {runsPage} from './runs_page.js';
 import {signInPage, takeTokenFromAddress} from './sign_in.js';
-import {recall, remember} from './storage.js';
-import {taskPage} from './task_page.js';
+import {keysUnder, recall, remember} from './storage.js';
+import {DRAFT_PREFIX, taskPage} from './task_page.js';
 import {tasksPage} from './tasks_page.js';
 import {themeSwitch} from './theme.js';
 import {watermarksPage} from './watermarks_page.js';
@@ -46,7 +47,7 @@ const skip =
 const app = h('div', {}, skip,
               h('header', 'top', h('span', 'brand', icon('logo'), 'pz', projectName),
                 h('nav', {'aria-label': 'Main'}, links),
-                h('div', 'actions', themeSwitch(), iconButton('leave', 'Sign out', signOut))),
+                h('div', 'actions', themeSwitch(), iconButton('leave', 'Sign out', askToSignOut))),
               banner, main);
 const gate = h('dialog', {'class': 'gate', 'aria-label': 'Sign in', 'closedby': 'none'});
 const pages = router(main, PAGES, markSection);
@@ -75,8 +76,17 @@ function signIn(token) {
     get('project').then(({name}) => fill(projectName, name), () => fill(projectName));
 }
 
+async function askToSignOut() {
+    const names =
+        keysUnder(DRAFT_PREFIX).map((key) => key.slice(DRAFT_PREFIX.length) || 'a new task');
+    const warning = h('p', {}, `The unsaved text of ${names.join(', ')} will be lost.`);
+    const choice = {action: 'Sign out', style: 'danger'};
+    if (!names.length || await ask('Sign out without saving?', warning, choice)) signOut();
+}
+
+/** Drafts go too, as they may hold secrets. */
 function signOut() {
-    remember('token', null);
+    for (const key of ['token', ...keysUnder(DRAFT_PREFIX)]) remember(key, null);
     pages.stop();
     document.title = 'pz';
     fill(projectName);

@@ -3,7 +3,7 @@ import {path} from './address.js';
 import {get} from './api.js';
 import {button, errorState, tabs} from './controls.js';
 import {fill, h, patch} from './dom.js';
-import {count, duration, sentence} from './format.js';
+import {count, duration, nodeTitle, sentence} from './format.js';
 import {previewGrid} from './grid.js';
 import {highlight, SQL} from './highlight.js';
 import {icon} from './icons.js';
@@ -15,6 +15,7 @@ import {facts, findingBox, iconButton, loadingState, statusBadge} from './widget
 function details(node, state) {
     return facts({
         'Kind': sentence(node.kind),
+        'Node': node.kind === 'source' && node.name,
         'Entity': node.label,
         'Connector': node.connector,
         'File': node.file && h('code', {}, node.file),
@@ -76,8 +77,8 @@ export function nodePanel(node, signal, {onRun, onNarrow, onClose}) {
                       iconButton('close', 'Close the node', onClose));
     const element =
         h('section', {'class': 'card node-panel', 'aria-label': 'Node'},
-          h('header', {}, h('h2', 'subject', icon(node.kind), node.name), status, actions), error,
-          tabs(panels, null));
+          h('header', {}, h('h2', 'subject', icon(node.kind), nodeTitle(node)), status, actions),
+          error, tabs(panels, null));
     /** @param {RunDetail|null} run */
     function show(run) {
         const state = run?.nodes.find(({name}) => name === node.name);

@@ -31,14 +31,16 @@ function runFacts(run) {
 /** @param {ReportData} report */
 function showReport(report) {
     const {run} = report, title = run?.task ?? report.project ?? 'Project';
+    const outlines = new Map(report.nodes.map((node) => [node.name, node]));
+    const results = run?.nodes.map((node) => ({...outlines.get(node.name), ...node})) ?? [];
     document.title = `${title} · pz report`;
     document.body.append(
         h('header', 'top', h('span', 'brand', icon('logo'), 'pz report'),
           h('div', 'actions', h('span', 'muted', `Written ${dateTime(report.written_at)}`),
             themeSwitch())),
         h('main', {}, pageHead(title, {beside: run && statusBadge(run.status)}),
-          run && [runFacts(run), nodeErrors(run.nodes)], graphCard(report),
-          card('Timeline', run ? timeline(run.nodes) : emptyState('The project has not run yet'))));
+          run && [runFacts(run), nodeErrors(results)], graphCard(report),
+          card('Timeline', run ? timeline(results) : emptyState('The project has not run yet'))));
 }
 
 showReport(JSON.parse(document.getElementById('report')?.textContent ?? ''));

@@ -3,7 +3,16 @@ import {href, path, setQuery, subjectHref} from './address.js';
 import {get} from './api.js';
 import {tabs} from './controls.js';
 import {h, patch} from './dom.js';
-import {count, dateTime, duration, elapsed, kindName, runName, sentence} from './format.js';
+import {
+    count,
+    dateTime,
+    duration,
+    elapsed,
+    kindName,
+    nodeTitle,
+    runName,
+    sentence
+} from './format.js';
 import {graphView} from './graph.js';
 import {writeJson} from './json.js';
 import {isActive, watchRun} from './live_run.js';
@@ -73,7 +82,8 @@ function runFindings({error, findings, nodes}) {
 /** @param {RunDetail} run */
 function nodesOverTime(run) {
     if (run.nodes.length)
-        return timeline(run.nodes, ({name, run_id: id}) => id ? linkToRun(id, name) : name);
+        return timeline(
+            run.nodes, (node) => node.run_id ? linkToRun(node.run_id, node.name) : nodeTitle(node));
     if (run.status === 'queued')
         return emptyState('Waiting for its turn', 'It starts when another run ends.');
     return emptyState(isActive(run) ? 'Starting…' : 'Nothing was started');

@@ -62,6 +62,18 @@ function optionField(spec, schema, suggestions) {
 }
 
 /**
+ * A null or an empty block looks like no value, and stays until one is typed.
+ * @param {Field} field @param {string} name @param {Schema} schema @param {any} value
+ * @returns {Field}
+ */
+function keepingBlank({element, read}, name, schema, value) {
+    const isEmptyBlock = !!schema.properties && isObject(value) && !Object.keys(value).length;
+    if (value !== null && !isEmptyBlock) return {element, read};
+    const blank = element.dataset.field === undefined ? {[name]: value} : value;
+    return {element, read: (problems) => read(problems) ?? blank};
+}
+
+/**
  * The required options first and the blocks last. A value that the schema does not know gets a
  * field too, so that saving does not drop it.
  * @param {Schema} schema @param {JsonObject} values
@@ -82,6 +94,7 @@ export function schemaFields({properties = {}, required = []}, values, {label, s
             value: values[name] ?? undefined,
             ...option.default !== undefined && {placeholder: spell(option.default)},
         };
-        return optionField(spec, option, suggestions?.[name]);
+        return keepingBlank(optionField(spec, option, suggestions?.[name]), name, option,
+                            values[name]);
     });
 }

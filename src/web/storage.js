@@ -27,3 +27,14 @@ export function remember(key, value) {
     }
     return !unstored.has(key);
 }
+
+/** The keys that have a value and start with `prefix`. @param {string} prefix */
+export function keysUnder(prefix) {
+    const keys = [...unstored.keys()];
+    try {
+        keys.push(...Object.keys(localStorage).map((key) => key.replace(/^pz\./, '')));
+    } catch {
+        // Then it has stored nothing.
+    }
+    return [...new Set(keys)].filter((key) => key.startsWith(prefix) && recall(key) !== null);
+}

@@ -14,6 +14,8 @@ import {deleteButton, listLink, originNote, save, TASKS} from './stored.js';
 import {taskCheck} from './task_check.js';
 import {emptyState, pageHead} from './widgets.js';
 
+export const DRAFT_PREFIX = 'draft.';
+
 const STARTER = `description: Greets someone.
 
 arguments:
@@ -33,7 +35,7 @@ class TaskScreen {
     constructor(view, {yaml = '', revision, file}) {
         this.view = view;
         this.file = file;
-        this.draftKey = `draft.${view.name}`;
+        this.draftKey = DRAFT_PREFIX + view.name;
         const draft = file ? null : recall(this.draftKey);
         this.savedText = yaml.replace(/\r\n?/g, '\n');
         // A draft keeps the revision that it began from, so saving it notices later changes.

@@ -1,6 +1,6 @@
 // When each node of a run worked, and for how long.
 import {h} from './dom.js';
-import {axisTicks, count, duration, elapsed, plural} from './format.js';
+import {axisTicks, count, duration, elapsed, nodeTitle, plural} from './format.js';
 import {findingBox, statusMark} from './widgets.js';
 
 /** @param {RunNode} node */
@@ -19,7 +19,7 @@ function percent(part, whole) {
 }
 
 /** @param {RunNode[]} nodes @param {(node: RunNode) => Child} [nameOf] */
-export function timeline(nodes, nameOf = (node) => node.name) {
+export function timeline(nodes, nameOf = nodeTitle) {
     const starts = nodes.flatMap((node) => node.started_at ? Date.parse(node.started_at) : []);
     const origin = Math.min(...starts);
     const startOf = (/** @type {RunNode} */ node) => Date.parse(node.started_at ?? '9999');
@@ -57,5 +57,6 @@ export function timeline(nodes, nameOf = (node) => node.name) {
 
 /** The errors of a run's nodes. @param {RunNode[]} nodes */
 export function nodeErrors(nodes) {
-    return nodes.flatMap(({name, error}) => error ? findingBox(error, h('b', {}, name)) : []);
+    return nodes.flatMap((node) =>
+                             node.error ? findingBox(node.error, h('b', {}, nodeTitle(node))) : []);
 }

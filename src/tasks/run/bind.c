@@ -2,6 +2,7 @@
 #include "base/suggest.h"
 #include "config/block.h"
 #include "config/yaml.h"
+#include "tasks/describe.h"
 #include "tasks/run/context.h"
 #include "tasks/step_type.h"
 
@@ -103,6 +104,20 @@ const Place *bound_cursor_store(const BoundTask *bound) {
     return name ? bound_place(bound, task_slot(&bound->task, str_of(name))) : NULL;
 }
 
+static void hide_secrets(const TaskRun *run, const Task *task, Value arguments) {
+    AUTO(Arena) a = {0};
+    Values hidden = {0};
+    if (run->request->hide) task_add_hidden_values(&a, task, arguments, &hidden);
+    if (hidden.len) run->request->hide(run->request->print_context, value_of_items(hidden));
+}
+
+void run_bind_arguments(Arena *a, Diag *diag, const TaskRun *run, const Task *task, Value given,
+                        Value *out) {
+    hide_secrets(run, task, given); /* which an error may quote */
+    task_arguments(a, diag, task, given, out);
+    hide_secrets(run, task, *out);
+}
+
 static BoundTask *bind_task(TaskRun *run, Diag *diag, const char *name, const Task *caller);
 
 /* So that a mistake in one of them shows before anything has run. */
@@ -138,6 +153,7 @@ static BoundTask *bind_task(TaskRun *run, Diag *diag, const char *name, const Ta
         Task_cleanup(&bound->task);
         return NULL;
     }
+    hide_secrets(run, &bound->task, (Value){0});
     identity = text_dup(&run->arena, identity);
     map_put(&run->arena, &run->tasks, str_of(identity), bound);
     bound->runs_others =

@@ -83,6 +83,10 @@ struct Job {
 /* bind.c: loads each file once. NULL after an error. */
 const BoundTask *run_bind_task(TaskRun *run, Diag *diag, const char *name, const Task *caller);
 
+/* As task_arguments. The request is told of the task's secrets. */
+void run_bind_arguments(Arena *a, Diag *diag, const TaskRun *run, const Task *task, Value given,
+                        Value *out);
+
 /* job.c */
 void job_prepare(Arena *a, Job *job); /* makes its nodes */
 MUST_USE Err *job_run(Job *job);

@@ -3,7 +3,6 @@
 #include "base/suggest.h"
 #include "state/history.h"
 #include "state/record.h"
-#include "tasks/describe.h"
 #include "tasks/run/context.h"
 
 #include <fcntl.h>
@@ -72,7 +71,7 @@ static bool prepare(TaskRun *run, Diag *diag) {
     const Task *task = run->loaded.len ? &run->loaded.items[0]->task : NULL;
     if (task && task->file) {
         check_slot_choices(run, diag);
-        task_arguments(a, diag, task, request->arguments, &run->arguments);
+        run_bind_arguments(a, diag, run, task, request->arguments, &run->arguments);
     }
     return !diag->error_count && diag_check(diag, open_files(run)) &&
            diag_check(diag, state_open(&run->project.state, run->project.dir, &run->state));
@@ -145,14 +144,6 @@ Err *task_run_execute(TaskRun *run, const Diag *warnings, const RunResult **out)
     err = err_first_of(err, output_end(run));
     end(run, &job, err);
     return save(run);
-}
-
-Values task_run_hidden_values(Arena *a, const TaskRun *run) {
-    Values hidden = {0};
-    FOR_EACH (bound, run->loaded)
-        task_add_hidden_values(a, &(*bound)->task,
-                               *bound == run->root ? run->arguments : (Value){0}, &hidden);
-    return hidden;
 }
 
 bool task_run_was_cut_short(const TaskRun *run) {

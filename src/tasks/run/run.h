@@ -21,7 +21,10 @@ typedef struct {
     Observer observer;
     /* Takes the output. It sets `*is_closed` if nobody reads it any more, which ends the run. */
     Err *(*print)(void *context, Str text, bool *is_closed);
-    void *print_context;
+    /* Optional, and from any thread. Takes the values of a task's secret arguments and variables,
+     * before any of its steps has run. */
+    void (*hide)(void *context, Value secret);
+    void *print_context; /* of both */
     /* What no file holds. Each hides what a file has under its name. */
     StoredTasks stored_tasks;
     const Doc *stored_connections; /* from yaml_adopt, in the shape of connections.yml; or NULL */
@@ -46,9 +49,6 @@ TaskRun *task_run_open(Diag *diag, const TaskRequest *request);
 /* `warnings` become its first events. How it ended is in `*out`, whose nodes are the steps. An
  * error says that the run could not be recorded. */
 MUST_USE Err *task_run_execute(TaskRun *run, const Diag *warnings, const RunResult **out);
-
-/* The values of the secret arguments and variables of the tasks that it has loaded. */
-Values task_run_hidden_values(Arena *a, const TaskRun *run);
 
 /* Whether it was cancelled between two passes of a loop, which counts as a success. */
 bool task_run_was_cut_short(const TaskRun *run);

@@ -17,7 +17,8 @@ static Err *prepare(Arena *a, Work *work, Job *job) {
     job->bound = run_bind_task(job->run, &diag, name, &parent->bound->task);
     for (; parent; parent = parent->parent)
         if (parent->bound == job->bound) return task_cycle_error(&job->bound->task);
-    if (job->bound) task_arguments(a, &diag, &job->bound->task, arguments, &job->arguments);
+    if (job->bound)
+        run_bind_arguments(a, &diag, job->run, &job->bound->task, arguments, &job->arguments);
     return run_take_findings(job->run, job->shown_as, &diag);
 }
 

@@ -30,8 +30,11 @@ struct RecordedNode {
 
 const WorkKind run_work[] = {{"task", work_run_task}, {"flow", work_run_flow}, {0}};
 
-void recorder_hide(Recorder *recorder, Value secret) {
-    secrets_register(&recorder->arena, secret, &recorder->secrets);
+void recorder_hide(void *recorder, Value secret) {
+    Recorder *r = recorder;
+    pthread_mutex_lock(&r->lock);
+    secrets_register(&r->arena, secret, &r->secrets);
+    pthread_mutex_unlock(&r->lock);
 }
 
 Err *recorder_open(Work *work, Recorder *out) {
@@ -139,6 +142,9 @@ static void place_in_graph(Recorder *r, Value name, RecordedNode *out) {
     const Node *node = map_get(&r->workspace->graph.by_name, value_str(name));
     out->shown =
         view_pending_node(&r->arena, name, node_kind_word(node->kind), names_in_run(r, node));
+    if (node->kind == NODE_SOURCE)
+        value_set(&r->arena, &out->shown, "label",
+                  value_of_text(text_dup(&r->arena, node->read.label)));
     out->counts = node->kind == NODE_SINK;
 }
 

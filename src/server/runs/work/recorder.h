@@ -27,8 +27,8 @@ typedef struct {
 /* Also keeps the order's secrets out of every message. `*out` is to be finished in any case. */
 MUST_USE Err *recorder_open(Work *work, Recorder *out);
 
-/* Keeps each text and number in `secret` out of messages and output. Only before the run starts. */
-void recorder_hide(Recorder *recorder, Value secret);
+/* Keeps each text and number in `secret` out of messages and output. */
+void recorder_hide(void *recorder, Value secret);
 
 /* An Observer's `notify`, and a TaskRequest's `print`. Neither can fail the run. */
 void recorder_notify(void *recorder, const Event *event);

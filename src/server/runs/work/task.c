@@ -17,6 +17,7 @@ static bool prepare(Work *work, Recorder *recorder, TaskRequest *out) {
     out->cancelled = work->cancelled;
     out->observer = (Observer){recorder_notify, recorder};
     out->print = recorder_print;
+    out->hide = recorder_hide;
     out->print_context = recorder;
     out->prints_lines = true;
     return true;
@@ -28,7 +29,6 @@ static Outcome execute(Work *work, Recorder *recorder) {
     TaskRun *run = prepare(work, recorder, &request) ? task_run_open(work->diag, &request) : NULL;
     diag_sort(work->diag);
     if (!run) return OUTCOME_FAILED;
-    recorder_hide(recorder, value_of_items(task_run_hidden_values(work->arena, run)));
     const RunResult *result;
     Err *err = task_run_execute(run, work->diag, &result);
     bool is_done = !err && result->status == RUN_SUCCESS && !task_run_was_cut_short(run);
