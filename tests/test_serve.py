@@ -148,7 +148,8 @@ def test_a_malformed_body(served, body):
 def test_wrong_routes_and_methods(served):
     served.start()
     assert served.request("GET", "runs/1/2", expect=404).codes == ["PZ0903"]
-    assert served.request("DELETE", "runs", expect=405).headers["Allow"] == "GET, POST"
+    refusal = served.request("DELETE", "runs", expect=405)
+    assert (refusal.headers["Allow"], refusal.codes) == ("GET, POST", ["PZ0904"])
     assert served.request("GET", "runs?limit=1&limit=2", expect=400).codes == ["PZ0905"]
     served.request("GET", "/web/..%2F..%2Fproject.yml", expect=404)
     page = served.request("GET", "/", headers={})

@@ -230,7 +230,10 @@ def test_where_connections_come_from(folders):
 def test_a_slot_that_cannot_be_bound(folders, text, part):
     if text is not None:
         folders.connectors(text)
-    assert part in folders.run(expect=2).stderr
+    outcome = folders.run(expect=2)
+    assert part in outcome.stderr
+    if "slot" in part or "of type" in part:
+        assert set(outcome.codes) == {"PZ0803"}
 
 
 def everything_left_by(tasks, outcome):

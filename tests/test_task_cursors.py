@@ -319,7 +319,7 @@ def test_a_file_is_followed_too(shop):
 def test_a_field_that_cannot_be_followed_fails_under_any_policy(shop, cursor, words):
     source(shop, [1])
     done = shop.once(following(**cursor) | {"error_handling": "ignore"}, expect=1)
-    assert words in done.stderr
+    assert (done.codes, words in done.stderr) == (["PZ0807"], True)
 
 
 @on("sqlite")

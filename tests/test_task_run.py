@@ -247,6 +247,15 @@ def test_statsd(tasks, listener):
     ]
 
 
+def test_statsd_has_a_default_address_and_prefix(tasks):
+    tasks.task(step("log"), metrics=[{"backend": "statsd"}])
+    with socket.socket(type=socket.SOCK_DGRAM) as udp:
+        udp.bind(("127.0.0.1", 8125))
+        udp.settimeout(30)
+        tasks.run()
+        assert udp.recv(4096).startswith(b"pz.job.log.items_in:1|c")
+
+
 @pytest.fixture
 def gateway():
     """Keeps what is pushed, and answers with its `status`."""
