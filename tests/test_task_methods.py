@@ -1,6 +1,7 @@
 """Each method of a database, through `pz task run`."""
 
 import random
+from decimal import Decimal
 
 import pytest
 from task_databases import (
@@ -254,9 +255,31 @@ def test_execute_drops_a_result_and_skips_no_statement_in_silence(shop):
     shop.run("CREATE TABLE t (id integer)")
     statements = ["SELECT 1", "INSERT INTO t VALUES (1) RETURNING id"]
     each = call("db", "execute", '{"sql": input}')
-    assert len(shop.through(statements, each).items) == 2
+    assert counts(shop.through(statements, each)) == [0, 1]
     done = shop.through(["INSERT INTO t VALUES (2); INSERT INTO t VALUES (3)"], each, expect=None)
     assert shop.ids() == ([1] if done.status else [1, 2, 3])
+
+
+@on_four
+def test_a_change_with_returning_counts_its_rows(shop):
+    shop.run("CREATE TABLE t (id integer, note <text>)")
+    statements = [
+        {"sql": "INSERT INTO t VALUES (1, 'returning'), (2, ?), (3, '') RETURNING *", "params": "x"},
+        {"sql": "DELETE FROM t /* returning */ WHERE id > ? returning id + ?;", "params": [1, 1]},
+    ]
+    assert counts(shop.through(statements, call("db", "execute", "input"))) == [3, 2]
+    assert shop.rows() == [(1, "returning")]
+
+
+@on("duckdb")
+def test_a_long_fraction_is_exact_as_a_double_and_as_a_decimal(shop):
+    shop.run("CREATE TABLE t (id integer, x double, y double, d decimal(38, 24))")
+    draw = random.Random(1)
+    numbers = [draw.uniform(0.001, 1) for _ in range(60)]
+    shop.through(enumerate(numbers), execute("INSERT INTO t VALUES ($1, $2, 0, $2)", "input"))
+    sets = "UPDATE t SET y = $2 WHERE id = $1 AND x = $2::double AND x = CAST($2 AS double)"
+    shop.through(enumerate(numbers), execute(sets, "input"))
+    assert shop.rows() == [(id, x, x, Decimal(repr(x))) for id, x in enumerate(numbers)]
 
 
 @on_four
@@ -264,7 +287,7 @@ def test_a_number_as_a_parameter_keeps_every_digit(shop):
     shop.run("CREATE TABLE t (id bigint, x double precision)")
     draw = random.Random(1)
     rows = [(2**62 + n, draw.random() * 10 ** draw.randint(-3, 9)) for n in range(40)]
-    shop.through(rows, execute("INSERT INTO t VALUES (?, ?)", "[input[0], input[1] * 1]"))
+    shop.through(rows, execute("INSERT INTO t VALUES (?, ?)", "input"))
     assert shop.rows() == rows
     changes = [{"data": {"x": -x}, "where": {"id": n, "x": x}} for n, x in rows]
     shop.through(changes, update())
@@ -547,7 +570,7 @@ def test_a_condition_may_be_left_out_on_purpose(shop, where):
     ],
 )
 def test_the_hint_for_an_unknown_argument_knows_the_methods_own(shop, method, args, hint):
-    assert hint in shop.once(call("db", method, {"table": "t"} | args), expect=1).stderr
+    assert hint in shop.through([{"table": "t"} | args], call("db", method, "input"), expect=1).stderr
 
 
 @on("sqlite")

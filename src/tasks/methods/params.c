@@ -4,70 +4,10 @@
  * in as a literal, and this must know each dialect's quotes and comments: inside one, a literal's
  * own quotes would not hold. */
 #include "tasks/methods/statement.h"
+#include "tasks/methods/tokens.h"
+#include "tasks/order.h"
 
-static const char *after(const char *at, const char *closer) {
-    const char *end = strstr(at, closer);
-    return end ? end + strlen(closer) : at + strlen(at);
-}
-
-/* A doubled closer is part of the text. */
-static const char *after_quoted(const char *at, char closer, bool has_escapes) {
-    for (at++; *at; at++) {
-        if ((*at == '\\' && has_escapes && at[1]) || (*at == closer && at[1] == closer)) at++;
-        else if (*at == closer) return at + 1;
-    }
-    return at;
-}
-
-static const char *after_block_comment(const char *at, bool nests) {
-    for (int depth = 0; *at; at++) {
-        if (at[0] == '/' && at[1] == '*' && (nests || !depth)) depth++, at++;
-        else if (at[0] == '*' && at[1] == '/' && (at++, !--depth)) return at + 1;
-    }
-    return at;
-}
-
-static bool is_name_char(char c) {
-    return is_word_char(c) || c & 0x80;
-}
-
-static const char *after_name(const char *at) {
-    while (is_name_char(*at)) at++;
-    return at;
-}
-
-static bool starts_line_comment(SqlDialect dialect, const char *at) {
-    bool is_mysql = dialect == SQL_MYSQL;
-    return (at[0] == '-' && at[1] == '-' && (!is_mysql || is_space(at[2]))) ||
-           (is_mysql && *at == '#');
-}
-
-static const char *after_line_comment(SqlDialect dialect, const char *at) {
-    bool ends_at_return = dialect == SQL_POSTGRES || dialect == SQL_DUCKDB;
-    return at + strcspn(at, ends_at_return ? "\r\n" : "\n");
-}
-
-/* The end of the quoted text, comment or word that starts here; else the next byte. */
-static const char *after_token(Arena *a, SqlDialect dialect, const char *at) {
-    bool is_mysql = dialect == SQL_MYSQL,
-         is_postgres = dialect == SQL_POSTGRES || dialect == SQL_DUCKDB;
-    if (*at == '\'' || *at == '"') return after_quoted(at, *at, is_mysql);
-    if (*at == '`' && (is_mysql || dialect == SQL_SQLITE)) return after_quoted(at, '`', false);
-    if (*at == '[' && !is_mysql && !is_postgres) return after_quoted(at, ']', false);
-    if (is_postgres && to_lower(*at) == 'e' && at[1] == '\'')
-        return after_quoted(at + 1, '\'', true);
-    if (starts_line_comment(dialect, at)) return after_line_comment(dialect, at);
-    if (at[0] == '/' && at[1] == '*')
-        return after_block_comment(at, is_postgres || dialect == SQL_SQLSERVER);
-    if (is_postgres && *at == '$' && !is_digit(at[1]) && *after_name(at + 1) == '$') {
-        const char *body = after_name(at + 1) + 1;
-        return after(body, str_dup(a, str_between(at, body)));
-    }
-    if (at[0] == ':' && at[1] == ':') return at + 2;
-    if (!is_name_char(*at)) return at + 1;
-    while (is_name_char(*at) || *at == '$') at++;
-    return at;
-}
+#include <float.h>
 
 static bool is_numbered(const char *at) {
     return (*at == '$' || *at == '?') && is_digit(at[1]);
@@ -100,6 +40,21 @@ static const char *after_unbound(const char *at) {
     return is_one ? after_name(at + 1) : NULL;
 }
 
+/* DuckDB reads a fraction as a decimal, and does not give a long one its nearest double. From a
+ * text it makes a decimal or a double alike with no loss. */
+static Value fit_for_duckdb(Arena *a, const SqlPosition *position, const char *rest, Value value) {
+    Str digits = value_is_number(value) ? scalar_spelling(a, value) : STR("");
+    bool is_long = digits.len > DBL_DIG + 1 && memchr(digits.ptr, '.', digits.len);
+    return is_long && sql_position_converts(position, token_next(a, SQL_DUCKDB, rest))
+               ? value_string(digits)
+               : value;
+}
+
+/* Nothing takes the rows of a change, and with RETURNING these give them in place of its count. */
+static bool drops_returning(SqlDialect dialect, const char *text) {
+    return (dialect == SQL_MYSQL || dialect == SQL_DUCKDB) && statement_changes_rows(text);
+}
+
 #define UNDEFINED_HINT "JSONata leaves out what is undefined; write `x ?? null` to send NULL"
 
 Err *statement_bind(Arena *a, SqlDialect dialect, Str text, Value params, const Sql **out) {
@@ -111,12 +66,18 @@ Err *statement_bind(Arena *a, SqlDialect dialect, Str text, Value params, const 
     Binding b = {is_lone ? value_of_items((Values){&params, 1}) : params};
     for (const char *at = start; *at; at = after_token(a, dialect, at))
         b.has_numbers |= is_numbered(at);
+    SqlPosition position = {0};
+    bool is_cut = drops_returning(dialect, start);
     for (const char *at = start, *end; *at; at = end) {
         Value value = {0};
         end = params.kind == V_UNDEFINED ? NULL : take_placeholder(&b, at, &value);
         if (!end && dialect == SQL_SQLITE) end = after_unbound(at); /* it would be NULL */
-        if (!end) {
-            end = after_token(a, dialect, at);
+        bool is_placeholder = end != NULL;
+        if (!end) end = after_token(a, dialect, at);
+        if (dialect == SQL_DUCKDB) value = fit_for_duckdb(a, &position, end, value);
+        if (!token_is_blank(dialect, at)) sql_position_pass(&position, str_between(at, end));
+        if (is_cut && TOKEN_IS(position.clause, "returning")) continue;
+        if (!is_placeholder) {
             SQL(sql, "{}", sql_trusted(str_dup(a, str_between(at, end))));
             continue;
         }
@@ -139,9 +100,7 @@ Str statement_unterminated(Arena *a, SqlDialect dialect, Str text) {
     const char *start = memchr(text.ptr, ';', text.len) ? value_text(a, value_string(text)) : NULL;
     const char *end = NULL;
     for (const char *at = start; at && *at; at = after_token(a, dialect, at)) {
-        bool is_blank =
-            is_space(*at) || starts_line_comment(dialect, at) || (at[0] == '/' && at[1] == '*');
-        if (*at != ';' && !is_blank) end = NULL;
+        if (*at != ';' && !token_is_blank(dialect, at)) end = NULL;
         else if (*at == ';' && !end) end = at;
     }
     return end ? str_between(start, end) : text;

@@ -4,7 +4,7 @@
 #include "connectors/connector.h"
 
 /* The user's SQL with each placeholder replaced. `params` is an array for `?` or `$1`, an object
- * for `:name`, a lone value, or undefined. */
+ * for `:name`, a lone value, or undefined. A change may lose its RETURNING. */
 MUST_USE Err *statement_bind(Arena *a, SqlDialect dialect, Str text, Value params, const Sql **out);
 
 /* A query without its last `;` and the comments after that, so that it can stand inside another. */
