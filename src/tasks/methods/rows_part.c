@@ -1,6 +1,7 @@
 /* tasks/methods/rows_part.c: which objects can be written together. */
 #include "tasks/methods/rows.h"
 
+#include "base/double.h"
 #include "convert/moment.h"
 #include "tasks/order.h"
 
@@ -25,12 +26,19 @@ const RowColumn *row_column_find(RowColumns *known, Str key) {
 }
 
 typedef struct {
+    uint64_t key; /* its digest */
+    size_t run;   /* the latest that has it; 0 in a free slot */
+} KeyRun;
+
+typedef struct {
     Arena *arena;
     RowColumns known;
     TextList keys;
     Buf form, earlier_form; /* a byte for each column */
     Map runs_by_form;       /* Indexes: places in `out`, from 1 */
-    Map runs_by_key;        /* the latest place with that key */
+    Indexes *latest_runs;   /* those of the earlier row's form */
+    KeyRun *runs_by_key;    /* a hash table */
+    size_t key_slots;
     size_t *spare_runs;
     RowRuns *out;
 } Parter;
@@ -64,30 +72,39 @@ static Err *find_form(Parter *p, Value row) {
     return NULL;
 }
 
-/* Keys that a table may take for one must be one here, or they could pass each other. It does no
- * harm if others are too. */
-static void add_to_key(Arena *a, Buf *key, Value value) {
-    Value number = value.kind == V_STRING ? text_as_number(a, str_trim(value_str(value))) : value;
-    Moment moment;
-    if (value_is_number(number)) {
-        order_key(key, number);
-    } else if (moment_parse_iso(value_str(value), &moment)) {
-        order_key_of_count(key, (uint64_t)moment_micros(&moment));
-    } else {
-        Str text = scalar_spelling(a, value);
-        for (const char *c = text.ptr; c < text.ptr + text.len; c++)
-            if (is_word_char(*c) || *c & 0x80) buf_add_char(key, to_lower(*c));
-        buf_add_char(key, ' ');
-    }
+static uint64_t mixed(uint64_t digest, uint64_t part) {
+    digest = (digest ^ part) * 0x9E3779B97F4A7C15U;
+    return digest ^ digest >> 32;
 }
 
-static Str key_of(Parter *p, Value row) {
-    Buf key = buf_new(p->arena);
+/* Values that a table may take for one key must have one digest, or their rows could pass each
+ * other. It does no harm if others have too. */
+static uint64_t digest_of(Arena *a, Value value) {
+    Value number = value.kind == V_STRING ? text_as_number(a, str_trim(value_str(value))) : value;
+    int64_t whole;
+    Moment moment;
+    if (number.kind == V_NUMBER && !value_to_int(number, &whole))
+        number = value_of_double(double_parse(value_str(number)));
+    if (value_to_int(number, &whole)) return (uint64_t)whole;
+    if (moment_parse_iso(value_str(value), &moment)) return (uint64_t)moment_micros(&moment);
+    Str text = scalar_spelling(a, number.kind ? number : value);
+    uint64_t digest = 1;
+    for (const char *c = text.ptr; c < text.ptr + text.len; c++)
+        if (is_word_char(*c) || *c & 0x80) digest = mixed(digest, (uint8_t)to_lower(*c));
+    return digest;
+}
+
+static size_t *latest_run_with_key(Parter *p, Value row) {
+    uint64_t key = 1;
     FOR_EACH (name, p->keys)
         for (size_t i = 0; i < row.len; i++)
             if (str_eq_nocase(row.members[i].key, str_of(*name)))
-                add_to_key(p->arena, &key, row.members[i].value);
-    return buf_str(&key);
+                key = mixed(mixed(key, 0), digest_of(p->arena, row.members[i].value));
+    size_t slot = key % p->key_slots;
+    while (p->runs_by_key[slot].run && p->runs_by_key[slot].key != key)
+        slot = (slot + 1) % p->key_slots;
+    p->runs_by_key[slot].key = key;
+    return &p->runs_by_key[slot].run;
 }
 
 static size_t start_run(Parter *p) {
@@ -116,11 +133,9 @@ static size_t first_run_after(Indexes runs, size_t run) {
 
 /* Upserts of different keys may pass each other, so an upsert joins the first run of its form that
  * follows those with its key. */
-static size_t run_of_upsert(Parter *p, Value row) {
-    Str key = key_of(p, row);
-    size_t *with_key = map_get(&p->runs_by_key, key);
-    if (!with_key) map_put(p->arena, &p->runs_by_key, key, with_key = NEW(p->arena, size_t));
-    Indexes *runs = runs_of_form(p);
+static size_t run_of_upsert(Parter *p, Value row, bool is_like_earlier) {
+    size_t *with_key = latest_run_with_key(p, row);
+    Indexes *runs = p->latest_runs = is_like_earlier ? p->latest_runs : runs_of_form(p);
     size_t run = first_run_after(*runs, *with_key);
     if (run) return *with_key = run;
     bool could_share = runs->len && runs->items[runs->len - 1] == *with_key;
@@ -161,7 +176,7 @@ static Err *part(Parter *p, Values rows) {
     for (size_t i = 0; i < rows.len; i++) {
         TRY(find_form(p, rows.items[i]));
         bool is_like_earlier = i && str_eq_short(buf_str(&p->form), buf_str(&p->earlier_form));
-        size_t run = p->keys.len       ? run_of_upsert(p, rows.items[i])
+        size_t run = p->keys.len       ? run_of_upsert(p, rows.items[i], is_like_earlier)
                      : is_like_earlier ? p->out->len
                                        : start_run(p);
         PUSH(p->arena, p->out->items[run - 1], i);
@@ -174,6 +189,7 @@ Err *rows_part(Arena *a, Values rows, TargetColumns table, TextList keys, size_t
                RowRuns *out) {
     Parter p = {a, {a, table}, keys, buf_new(a), buf_new(a), .out = out};
     p.spare_runs = spare_runs;
+    if (keys.len) p.runs_by_key = NEW_ARRAY(a, KeyRun, p.key_slots = 2 * rows.len + 1);
     *out = (RowRuns){0};
     TRY(find_columns(&p, rows));
     return part(&p, rows);
