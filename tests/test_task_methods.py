@@ -264,7 +264,10 @@ def test_execute_drops_a_result_and_skips_no_statement_in_silence(shop):
 def test_a_change_with_returning_counts_its_rows(shop):
     shop.run("CREATE TABLE t (id integer, note <text>)")
     statements = [
-        {"sql": "INSERT INTO t VALUES (1, 'returning'), (2, ?), (3, '') RETURNING *", "params": "x"},
+        {
+            "sql": "INSERT INTO t VALUES (1, 'returning'), (2, ?), (3, '') RETURNING *",
+            "params": "x",
+        },
         {"sql": "DELETE FROM t /* returning */ WHERE id > ? returning id + ?;", "params": [1, 1]},
     ]
     assert counts(shop.through(statements, call("db", "execute", "input"))) == [3, 2]
@@ -570,7 +573,9 @@ def test_a_condition_may_be_left_out_on_purpose(shop, where):
     ],
 )
 def test_the_hint_for_an_unknown_argument_knows_the_methods_own(shop, method, args, hint):
-    assert hint in shop.through([{"table": "t"} | args], call("db", method, "input"), expect=1).stderr
+    assert (
+        hint in shop.through([{"table": "t"} | args], call("db", method, "input"), expect=1).stderr
+    )
 
 
 @on("sqlite")

@@ -482,7 +482,9 @@ def test_a_wrong_key_of_a_computed_config_is_an_error(tasks, kind, config, messa
 
 def test_a_wrong_key_of_one_computed_value_is_an_error(tasks):
     config = '{"values": {"n": $merge([{"op": "collect", "vaule": 1}])}}'
-    assert '"n" has no key "vaule"' in tasks.through([A], step("aggregate", config), expect=1).stderr
+    assert (
+        '"n" has no key "vaule"' in tasks.through([A], step("aggregate", config), expect=1).stderr
+    )
 
 
 @pytest.mark.parametrize(

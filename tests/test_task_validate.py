@@ -464,7 +464,9 @@ def test_a_connector_with_no_methods_is_no_slot(tasks):
     ],
 )
 def test_the_names_in_args_are_checked_before_a_run(tasks, acting, message):
-    errors, _ = findings(tasks, json.dumps({"connectors": {"s": {"type": "sqlite"}}, "steps": [acting]}))
+    errors, _ = findings(
+        tasks, json.dumps({"connectors": {"s": {"type": "sqlite"}}, "steps": [acting]})
+    )
     assert errors == [(1, message)]
 
 
