@@ -36,7 +36,7 @@ function clearErrors(within) {
 }
 
 /** Gives back those that belong to no field. @param {Element} form @param {Finding[]} findings */
-export function showAtFields(form, findings) {
+function showAtFields(form, findings) {
     clearErrors(form);
     return findings.filter(({field, message, hint}) => {
         const slot = field && errorSlot(form, field);

@@ -1,7 +1,7 @@
 // JSON that keeps every digit. JavaScript's own would round 9007199254740993, and drop a last 0.
 
 /** A number that a double would not give back as it was written. */
-export class Digits {
+class Digits {
     /** @param {string} text */
     constructor(text) {
         this.text = text;

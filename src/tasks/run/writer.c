@@ -124,6 +124,11 @@ static void seal(Writer *writer) {
     pthread_mutex_unlock(&writer->lock);
 }
 
+static void settle(Writer *writer) {
+    seal(writer);
+    collect(writer, true);
+}
+
 static size_t group_bytes(const Group *group) {
     return group->arena.reserved_bytes + group->len * sizeof(Entry);
 }
@@ -225,10 +230,10 @@ Write *writer_add(Writer *writer, Stage *stage, const Item *item, const Change *
 }
 
 Write *writer_add_alone(Writer *writer, Stage *stage, const Item *item, const Change *change) {
-    writer_settle(writer);
+    settle(writer);
     Write *write = add_changes(writer, stage, item, change, 1);
     writer->open->stands_alone = true;
-    writer_settle(writer);
+    settle(writer);
     return write;
 }
 
@@ -247,18 +252,13 @@ Err *writer_add_cursor(Writer *writer, TaskCursor *cursor, Value value, bool is_
     return NULL;
 }
 
-void writer_settle(Writer *writer) {
-    seal(writer);
-    collect(writer, true);
-}
-
 void flow_settle(Flow *flow) {
-    FOR_EACH (writer, flow->writers) writer_settle(*writer);
+    FOR_EACH (writer, flow->writers) settle(*writer);
 }
 
 void flow_settle_place(Flow *flow, const Place *place) {
     FOR_EACH (writer, flow->writers)
-        if ((*writer)->place == place) writer_settle(*writer);
+        if ((*writer)->place == place) settle(*writer);
 }
 
 void flow_hurry(Flow *flow) {

@@ -101,7 +101,6 @@ Write *writer_add_alone(Writer *writer, Stage *stage, const Item *item, const Ch
 MUST_USE Err *writer_add_cursor(Writer *writer, TaskCursor *cursor, Value value, bool is_exact);
 
 /* These commit all that has been added, and wait for that. */
-void writer_settle(Writer *writer);
 void flow_settle(Flow *flow);
 void flow_settle_place(Flow *flow, const Place *place);
 
