@@ -67,18 +67,27 @@ static SqlArg converted(Arena *a, const DbColumn *column) {
         PG_SQL(a, "{}::{}", sql_ident(column->name), sql_trusted(pg_type(column)->bare)));
 }
 
+/* These cut a text to one byte, or to 63, without a word. */
+static bool cuts_text(const PgType *facts) {
+    return facts->base == PG_CHAR || facts->base == PG_NAME;
+}
+
 /* Extensions are left out, since their types may have no equality. */
 static bool may_round(const PgType *facts) {
-    return facts->is_converted &&
-           (facts->base == PG_MONEY || (facts->typmod >= 0 && facts->base < PG_FIRST_USER_TYPE));
+    return facts->is_converted && (facts->base == PG_MONEY || cuts_text(facts) ||
+                                   (facts->typmod >= 0 && facts->base < PG_FIRST_USER_TYPE));
 }
 
 static Err *check_column(Arena *a, Pg *pg, DbName inbox, const DbColumn *column) {
-    SqlArg value = converted(a, column);
+    const PgType *facts = pg_type(column);
+    SqlArg bare = sql_trusted(!cuts_text(facts) ? facts->bare
+                              : facts->is_array ? "text[]"
+                                                : "text");
+    SqlArg value = sql_part(PG_SQL(a, "{}::{}", sql_ident(column->name), bare));
     const Sql *select =
         PG_SQL(a, "SELECT FROM {} WHERE {} IS NOT NULL AND {} <> {}::{}::{} LIMIT 1",
                db_name(a, &pg->db, inbox), sql_ident(column->name), value, value,
-               sql_trusted(column->native), sql_trusted(pg_type(column)->bare));
+               sql_trusted(column->native), bare);
     Rows changed;
     TRY(pg_query(a, pg, select, PG_UNTIMED, &changed));
     if (!changed.row_count) return NULL;

@@ -205,7 +205,6 @@ void pg_fit_column(Arena *a, const Type *input, DbColumn *column) {
         convert_from(a, column, PG_INT8,
                      is_list ? list_of(a, (Type){TYPE_BIGINT}) : (Type){TYPE_BIGINT});
     } else if (facts->is_converted) {
-        if (facts->base == PG_CHAR) column->max_characters = 1;
         if (is_list) convert_from(a, column, PG_TEXT, list_of(a, text_type));
     } else if (has_hidden_limit(facts)) {
         convert_from(a, column, facts->wire, column->type);
