@@ -1,4 +1,4 @@
-/* base/type.h: the column types that pz converts text into, and a read's contract. */
+/* base/type.h: the column types that pz knows, and a read's contract. */
 #pragma once
 
 #include "base/str.h"
@@ -24,10 +24,13 @@ typedef enum {
     TYPE_TIMESTAMPTZ,
     TYPE_TIME,
     TYPE_UUID,
-    TYPE_BLOB, /* this and the next three come only from typed sources; no contract declares them */
+    TYPE_BLOB, /* from here to TYPE_OTHER, pz converts no text into them */
     TYPE_INTERVAL,
+    TYPE_TIMESTAMP_S,
+    TYPE_TIMESTAMP_MS,
     TYPE_TIMESTAMP_NS,
     TYPE_TIME_NS,
+    TYPE_OTHER, /* only in a contract: DuckDB converts to it, and no vector of pz's has it */
     TYPE_LIST,
     TYPE_STRUCT,
     TYPE_MAP,
@@ -42,6 +45,8 @@ typedef struct {
     TypeKind kind;
     int precision, scale; /* of a decimal */
     Columns children;     /* a list's item; a struct's fields; a map's key and value */
+    const char *spelling; /* of TYPE_OTHER */
+    int length;           /* of a list that a contract gives a fixed size; else 0 */
 } Type;
 
 struct Column {
@@ -53,6 +58,12 @@ struct Column {
 
 /* Reads a type as DuckDB spells it, in any case: `bigint`, `decimal(12,2)`, `varchar[]`,
  * `struct(a int, "b c" date)`, `map(varchar, int)`. A bare `decimal` is DECIMAL(38,9). */
+bool type_parse_declared(Arena *a, const char *text, Type *out);
+
+/* Whether pz converts text into the type, and into all its parts. */
+bool type_is_read_from_text(const Type *type);
+
+/* As type_parse_declared, but only for such a type. */
 bool type_parse(Arena *a, const char *text, Type *out);
 
 /* The type as SQL. */

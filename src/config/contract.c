@@ -19,7 +19,7 @@ static const Option long_form_options[] = {
 
 static bool decode_type(Arena *a, Diag *diag, const char *owner, const Doc *doc, Type *out) {
     const char *text = doc->text;
-    if (type_parse(a, text, out)) return true;
+    if (type_parse_declared(a, text, out)) return true;
     Err *err = diag_error(diag, E_COLUMN_TYPE, doc->at, "%s has the unknown type %s", owner,
                           doc_describe(a, doc));
     const char *name = text_lower(a, str_dup(a, (Str){text, strcspn(text, "([")}));
@@ -30,6 +30,7 @@ static bool decode_type(Arena *a, Diag *diag, const char *owner, const Doc *doc,
                  DECIMAL_MAX_DIGITS);
     else if (text_eq(name, "struct") || text_eq(name, "map"))
         err_hint(err, "write struct(name type, ...) or map(varchar, type)");
+    else if (text_eq(name, "enum")) err_hint(err, "write enum('a', 'b'), with each label once");
     else suggest_hint(err, name, type_names(a));
     return false;
 }

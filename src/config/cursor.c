@@ -35,18 +35,18 @@ bool cursor_type_of(TypeKind kind, CursorType *out) {
     case TYPE_DECIMAL: *out = CURSOR_DECIMAL; return true;
     case TYPE_DATE: *out = CURSOR_DATE; return true;
     case TYPE_TIMESTAMP:
+    case TYPE_TIMESTAMP_S:
+    case TYPE_TIMESTAMP_MS:
+    case TYPE_TIMESTAMP_NS:
     case TYPE_TIMESTAMPTZ: *out = CURSOR_TIMESTAMP; return true;
     default: return false;
     }
 }
 
 bool cursor_type_of_duckdb(const char *type_name, CursorType *out) {
-    static const char *const precisions[] = {"TIMESTAMP_S", "TIMESTAMP_MS", "TIMESTAMP_NS", NULL};
     AUTO(Arena) a = {0};
-    Type type = {TYPE_TIMESTAMP};
-    if (!text_list_has(text_list_of(precisions), type_name) && !type_parse(&a, type_name, &type))
-        return false;
-    return cursor_type_of(type.kind, out);
+    Type type;
+    return type_parse_declared(&a, type_name, &type) && cursor_type_of(type.kind, out);
 }
 
 static __int128 power_of_ten(int exponent) {

@@ -1,6 +1,8 @@
 /* connectors/buckets/link.c: hands each read and write to a file link over its bucket. */
 #include "connectors/buckets/buckets.h"
 
+#include "connectors/text_contract.h"
+
 /* `bucket` is the entity's own, or NULL. */
 static Err *locate(Arena *a, const Cloud *cloud, const BucketConfig *config, const char *bucket,
                    BucketPath *out) {
@@ -32,6 +34,7 @@ void buckets_check_read(const Cloud *cloud, Diag *diag, const BucketConfig *conf
     Err *err = check_place(cloud, config, options->bucket, options->file.path);
     diag_check(diag, err_at(err_prefix(err, "%s", spec->label), spec->config->at));
     files_check_read(diag, spec, false);
+    text_contract_check_files(diag, spec, true);
 }
 
 void buckets_check_write(const Cloud *cloud, Diag *diag, const BucketConfig *config,

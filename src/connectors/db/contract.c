@@ -14,7 +14,7 @@ const Sql *db_contract_value(Arena *a, const Column *declared, const Sql *value,
                     "column \"%s\" is %s, and has a value that the declared %s cannot hold exactly",
                     declared->name, native, to->text),
         text_format(a, "declare it as %s, and convert it in SQL",
-                    type_parse(a, from->text, &(Type){0}) ? from->text : "varchar")};
+                    type_parse_declared(a, from->text, &(Type){0}) ? from->text : "varchar")};
     if (value->dialect == SQL_SPARK) return spark_convert(a, value, from, to, &misfit);
     const Sql *converted = shape_convert(a, value, from, to),
               *fits = shape_fits(a, value, from, to);

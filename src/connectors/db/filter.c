@@ -18,7 +18,8 @@ typedef enum { FAMILY_OTHER, FAMILY_EXACT_NUMBER, FAMILY_MOMENT, FAMILY_TEXT } F
 
 static Family family_of(TypeKind kind) {
     if (type_is_number(kind) && kind <= TYPE_DECIMAL) return FAMILY_EXACT_NUMBER;
-    if (type_is_moment(kind)) return FAMILY_MOMENT;
+    if (type_is_moment(kind) || (kind >= TYPE_TIMESTAMP_S && kind <= TYPE_TIMESTAMP_NS))
+        return FAMILY_MOMENT;
     return kind == TYPE_VARCHAR ? FAMILY_TEXT : FAMILY_OTHER;
 }
 

@@ -4,6 +4,7 @@
 #include "connectors/http/check.h"
 #include "connectors/http/rows.h"
 #include "connectors/http/stamp.h"
+#include "connectors/text_contract.h"
 
 enum { MOST_OFFSET_DAYS = 36500 };
 
@@ -281,6 +282,7 @@ void api_check_read(Diag *diag, const void *connection, const ReadSpec *spec) {
         Check inner = check_inside(&contract, column->name);
         if (column->pointer) check_pointer(&inner, "pointer");
     }
+    text_contract_check(diag, spec);
     check_file(&c, spec);
     check_raw_cursor(&c, spec);
     check_order(&c, spec);

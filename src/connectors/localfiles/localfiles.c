@@ -2,6 +2,7 @@
 #include "connectors/localfiles/localfiles.h"
 
 #include "connectors/files/files.h"
+#include "connectors/text_contract.h"
 #include "io/fs.h"
 
 typedef struct {
@@ -21,6 +22,7 @@ static bool has_root(const void *connection) {
 
 static void check_read(Diag *diag, const void *connection, const ReadSpec *spec) {
     files_check_read(diag, spec, has_root(connection));
+    text_contract_check_files(diag, spec, false);
 }
 
 static void check_write(Diag *diag, const void *connection, const WriteSpec *spec) {

@@ -24,6 +24,8 @@ static void follow_contract(DbColumn *column, const Column *declared) {
     if ((!declared || declared->type.kind == TYPE_VARCHAR) &&
         (type_is_moment(kind) || kind == TYPE_TIME))
         column->type.kind = TYPE_VARCHAR;
+    if (declared && declared->type.kind == TYPE_INTERVAL && kind == TYPE_TIME)
+        column->type.kind = TYPE_INTERVAL;
 }
 
 Err *my_refine_columns(Arena *a, Db *db, const Sql *from, Columns contract, DbColumns columns) {

@@ -3,6 +3,7 @@
 
 #include "connectors/files/files.h"
 #include "connectors/sftp/store.h"
+#include "connectors/text_contract.h"
 
 static const Option connection_options[] = {
     {FIELD(SftpConfig, host), .required = true, .doc = "The server's name or address."},
@@ -49,6 +50,7 @@ static void check_connection(Arena *a, Diag *diag, const Doc *block, Loc at, voi
 
 static void check_read(Diag *diag, const void *connection, const ReadSpec *spec) {
     files_check_read(diag, spec, ((const SftpConfig *)connection)->root != NULL);
+    text_contract_check_files(diag, spec, false);
 }
 
 static void check_write(Diag *diag, const void *connection, const WriteSpec *spec) {

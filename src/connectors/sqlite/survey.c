@@ -160,7 +160,7 @@ Err *lite_refine_columns(Arena *a, Db *db, const Sql *from, Columns contract, Db
         const Column *declared = columns_find(contract, column->name);
         if (!contract.len) PUSH(a, surveys, survey_of(a, column));
         else if (!declared) column->type = (Type){TYPE_BLOB}; /* dropped, so it must not fail */
-        else if (type_is_nested(declared->type.kind) || declared->type.kind == TYPE_JSON)
+        else if (declared->type.kind > TYPE_BLOB || declared->type.kind == TYPE_JSON)
             column->type = (Type){TYPE_VARCHAR};
         else column->type = declared->type;
     }

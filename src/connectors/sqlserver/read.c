@@ -4,13 +4,17 @@
 #include "connectors/sqlserver/client.h"
 #include "connectors/sqlserver/types.h"
 
+static bool holds_seventh_digit(TypeKind kind) {
+    return kind == TYPE_VARCHAR || kind == TYPE_TIMESTAMP_NS || kind == TYPE_TIME_NS;
+}
+
 Err *ms_refine_columns(Arena *a, Db *db, const Sql *from, Columns contract, DbColumns columns) {
     (void)a, (void)from;
     SeventhDigit policy = ms_config(db)->seventh_digit;
     FOR_EACH (column, columns) {
         if (ms_facts(column)->fraction_digits < 7) continue;
         const Column *declared = columns_find(contract, column->name);
-        if (declared ? declared->type.kind == TYPE_VARCHAR : policy == SEVENTH_TEXT)
+        if (declared ? holds_seventh_digit(declared->type.kind) : policy == SEVENTH_TEXT)
             column->type = (Type){TYPE_VARCHAR};
     }
     return NULL;

@@ -88,8 +88,10 @@ const Sql *shape_convert(Arena *a, const Sql *value, const Shape *from, const Sh
                       sql_part(shape_convert(a, SQL_OF(a, "map_entries({})", sql_part(value)),
                                              entries_of(a, from), entries_of(a, to))));
     const Sql *item = shape_variable(a, from);
-    return SQL_OF(a, "list_transform({}, lambda {}: {})", sql_part(value), sql_part(item),
-                  sql_part(shape_convert(a, item, shape_child(from, 0), shape_child(to, 0))));
+    const Sql *list =
+        SQL_OF(a, "list_transform({}, lambda {}: {})", sql_part(value), sql_part(item),
+               sql_part(shape_convert(a, item, shape_child(from, 0), shape_child(to, 0))));
+    return to->length ? cast(a, list, from, to, false) : list;
 }
 
 static const Sql *every_member(Arena *a, const Sql *value, const Shape *from, const Shape *to,
@@ -120,19 +122,27 @@ const Sql *shape_every_leaf(Arena *a, const Sql *value, const Shape *from, const
     if (from->kind != SHAPE_LIST) return every_member(a, value, from, to, test);
     const Sql *item = shape_variable(a, from);
     const Sql *holds = shape_every_leaf(a, item, shape_child(from, 0), shape_child(to, 0), test);
-    if (!holds) return NULL;
-    return SQL_OF(a, "coalesce(len(list_filter({}, lambda {}: NOT {})) = 0, true)", sql_part(value),
-                  sql_part(item), sql_part(holds));
+    Sql *all = SQL_OF(a, "");
+    if (holds)
+        SQL(all, "len(list_filter({}, lambda {}: NOT {})) = 0", sql_part(value), sql_part(item),
+            sql_part(holds));
+    if (to->length && to->length != from->length) {
+        SQL_SEPARATE(all, " AND ");
+        SQL(all, "len({}) = {}", sql_part(value), sql_int(to->length));
+    }
+    return all->text.len ? SQL_OF(a, "coalesce({}, true)", sql_part(all)) : NULL;
 }
 
 /* NULL where DuckDB's cast from text is strict enough. */
 static const char *exact_spellings(Arena *a, const Shape *to) {
-    if (shape_is_integer(to) || shape_is(to, "DECIMAL"))
+    if (shape_is_integer(to) || shape_is(to, "DECIMAL") || shape_is(to, "BIGNUM"))
         return text_format(a, "[+-]?\\d*(\\.\\d{0,%d}0*)?", to->scale);
     if (shape_is_float(to)) return "(?i)[+-]?(\\d*\\.?\\d*(e[+-]?\\d+)?|nan|inf|infinity)";
     if (shape_is(to, "DATE")) return DATE_PATTERN "([T ]00:00(:00(\\.0+)?)?)?";
     if (shape_is(to, "TIME")) return TIME_PATTERN(6);
     if (shape_is(to, "TIME_NS")) return TIME_PATTERN(9);
+    if (shape_is(to, "TIME WITH TIME ZONE")) return TIME_PATTERN(6) "(" OFFSET_PATTERN ")?";
+    if (shape_is(to, "INTERVAL")) return "([^.]|\\.\\d{0,6}0*(\\D|$))*";
     if (shape_is(to, "TIMESTAMP_S")) return MOMENT_PATTERN(0, "Z");
     if (shape_is(to, "TIMESTAMP_MS")) return MOMENT_PATTERN(3, "Z");
     if (shape_is(to, "TIMESTAMP")) return MOMENT_PATTERN(6, "Z");

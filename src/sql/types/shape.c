@@ -48,6 +48,7 @@ static const Shape *parse(Arena *a, Str text) {
     if (str_ends_with(text, STR("]"))) {
         shape->kind = SHAPE_LIST;
         Str item = str_between(shape->text, strrchr(shape->text, '['));
+        shape->length = (int)strtol(shape->text + item.len + 1, NULL, 10);
         PUSH(a, shape->fields, (ShapeField){NULL, parse(a, item)});
         return shape;
     }
@@ -78,6 +79,8 @@ const Shape *shape_of_type(Arena *a, const Type *type) {
         PUSH(a, fields,
              (ShapeField){type->kind == TYPE_STRUCT ? child->name : NULL,
                           shape_of_type(a, &child->type)});
+    if (type->length)
+        return shape_parse(a, text_format(a, "%s[%d]", fields.items->shape->text, type->length));
     if (type->kind == TYPE_LIST) return shape_nest(a, SHAPE_LIST, fields);
     return shape_nest(a, type->kind == TYPE_MAP ? SHAPE_MAP : SHAPE_STRUCT, fields);
 }

@@ -21,6 +21,7 @@ struct Shape {
     const char *name;     /* of a leaf, without its arguments: DECIMAL, ENUM */
     int precision, scale; /* of a decimal */
     ShapeFields fields;   /* a list's item; a map's key and value; the members of the others */
+    int length;           /* of a list with a fixed size; else 0 */
 };
 
 /* `text` is a type as DESCRIBE prints it. */
