@@ -1,5 +1,6 @@
 """Every type at its extremes, between pz and delta-rs, and into columns of other types."""
 
+import datetime
 import json
 from decimal import Decimal
 
@@ -7,7 +8,7 @@ import duckdb
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from deltas import EVOLVE, MERGE, array, features, field, metadata, struct, values
+from deltas import EVOLVE, MERGE, array, features, field, metadata, protocol, struct, values
 
 BIG = "9" * 38
 NESTED = "STRUCT(a INT, b STRUCT(c VARCHAR[]))"
@@ -308,3 +309,34 @@ def test_a_float_partition_is_not_widened_to_another_number(lake):
     lake.refuses("PZDL0301", "SELECT 2 AS id, 0.1::DOUBLE AS v", EVOLVE)
     lake.write("SELECT 2 AS id, 0.5::DOUBLE AS v", EVOLVE)
     assert lake.rows() == [*before, (2, 0.5)]
+
+
+OLD_DAY, OLD_TIME = datetime.date(1500, 1, 1), datetime.datetime(1850, 1, 1, tzinfo=datetime.UTC)
+
+
+@pytest.mark.parametrize(
+    ("marks", "value", "is_refused"),
+    [
+        ({"version": "3.5.0", "legacyDateTime": ""}, OLD_DAY, True),
+        ({"version": "2.4.8"}, [OLD_DAY], True),
+        ({"version": "3.5.0", "legacyINT96": ""}, OLD_TIME, True),
+        ({"version": "3.0.1"}, OLD_TIME, True),
+        ({"version": "3.0.1"}, OLD_DAY, False),
+        ({"version": "3.5.0"}, OLD_TIME, False),
+        ({"version": "2.4.8"}, datetime.date(1582, 10, 15), False),
+    ],
+)
+def test_old_dates_in_the_legacy_calendar_are_refused(lake, marks, value, is_refused):
+    kind = {datetime.date: "date", datetime.datetime: "timestamp"}.get(type(value), array("date"))
+    rows = pa.table({"id": [1], "v": [value]})
+    path = lake.dir / "old [1].parquet"
+    added = lake.file(rows, path.name, stats={"minValues": {"v": str(value)[:10]}})
+    with pq.ParquetWriter(path, rows.schema) as writer:
+        writer.write_table(rows)
+        writer.add_key_value_metadata({f"org.apache.spark.{k}": v for k, v in marks.items()})
+    lake.commit(protocol(), metadata([field("id", "long"), field("v", kind)]), added)
+    if not is_refused:
+        assert lake.read() == [(1, value)]
+        return
+    assert "legacy calendar" in lake.unreadable()
+    lake.refuses("legacy calendar", "SELECT 1::BIGINT AS id, NULL AS v", MERGE)

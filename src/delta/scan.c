@@ -150,8 +150,8 @@ static Err *scan_group(const DeltaTable *t, const DeltaSchema *schema, const Sca
     return NULL;
 }
 
-Err *delta_scan(const DeltaTable *t, const DeltaSchema *schema, DeltaFiles files, ScanKind kind,
-                const Sql **out) {
+Err *delta_scan_as_stored(const DeltaTable *t, const DeltaSchema *schema, DeltaFiles files,
+                          ScanKind kind, const Sql **out) {
     *out = select_nothing(t->arena, schema, kind);
     if (!files.len) return NULL;
     TextList urls = {0};
@@ -166,6 +166,12 @@ Err *delta_scan(const DeltaTable *t, const DeltaSchema *schema, DeltaFiles files
     }
     *out = query;
     return NULL;
+}
+
+Err *delta_scan(const DeltaTable *t, const DeltaSchema *schema, DeltaFiles files, ScanKind kind,
+                const Sql **out) {
+    TRY(delta_scan_as_stored(t, schema, files, kind, out));
+    return delta_check_calendar(t, schema, files);
 }
 
 /* DuckDB has no kind of error for a corrupt file, and often leaves out its name. */

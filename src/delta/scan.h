@@ -15,6 +15,12 @@ typedef enum { SCAN_PLAIN, SCAN_WITH_PLACES } ScanKind;
 MUST_USE Err *delta_scan(const DeltaTable *t, const DeltaSchema *schema, DeltaFiles files,
                          ScanKind kind, const Sql **out);
 
+/* Its two halves: the query, and the refusal of values that it would give wrongly. */
+MUST_USE Err *delta_scan_as_stored(const DeltaTable *t, const DeltaSchema *schema, DeltaFiles files,
+                                   ScanKind kind, const Sql **out);
+MUST_USE Err *delta_check_calendar(const DeltaTable *t, const DeltaSchema *schema,
+                                   DeltaFiles files);
+
 /* Takes the outcome of a statement that scanned `files`. If one of them alone fails in the same
  * way, gives an error that names it. */
 MUST_USE Err *delta_scan_blame(const DeltaTable *t, DeltaFiles files, Err *err);
