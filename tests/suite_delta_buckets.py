@@ -114,7 +114,7 @@ def test_a_server_that_ignores_the_condition_is_refused(project, place, gateway)
     login = {k: v for k, v in signed.items() if k == "connection_string"}
     said = far_write(connect(project, place, gateway, **login), values((2, "b")), expect=1).text
     assert "PZ0762" in said
-    assert "If-None-Match" in said
+    assert "if-none-match" in said
     assert place.keys == before
 
 

@@ -9,10 +9,12 @@ import pyarrow as pa
 import pytest
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import padding, rsa
+from deltalake import DeltaTable, write_deltalake
+from deltas import MERGE, tuples, values
 from gateway import Gateway, unavailable
 from harness import CONNECTIONS
 from places import far_read, far_write
-from servers import HOST
+from servers import HOST, connection_block
 from text_cases import says
 
 KEY = rsa.generate_private_key(65537, 2048)
@@ -69,6 +71,9 @@ class Google:
     def admit(self, exchange):
         if exchange.headers.pop("authorization", "").removeprefix("Bearer ") not in self.tokens:
             return 401, {}, b""
+        exchange.headers.pop("if-none-match", None)
+        if exchange.headers.pop("x-goog-if-generation-match", None) == "0":
+            exchange.headers["if-none-match"] = "*"
         exchange.headers = {k.replace("x-goog-", "x-amz-"): v for k, v in exchange.headers.items()}
         status, headers, body = exchange.forward()
         return status, {k.replace("x-amz-", "x-goog-"): v for k, v in headers.items()}, body
@@ -160,3 +165,24 @@ def test_no_default_credentials(project, google):
     google.connect("adc")
     env = {"GCE_METADATA_HOST": f"{HOST}:{google.issuer.port}"}
     says(far_read(project, expect=1, env=env).text, "PZ0761", "GOOGLE_APPLICATION_CREDENTIALS")
+
+
+def test_a_delta_commit_that_loses_a_race_follows_the_winner(project, google):
+    url, options = google.bucket.peer("t")
+
+    def let_another_win(exchange):
+        rows = pa.table({"id": pa.array([2, 3], pa.int32()), "v": ["won", "won"]})
+        write_deltalake(url, rows, storage_options=options, mode="append")
+        return google.admit(exchange)
+
+    project.write("key.json", json.dumps(google.key))
+    lake = {"connector": "deltalake", "root": f"gs://{google.bucket.name}/base"}
+    lake |= {"endpoint": f"http://{HOST}:{google.gate.port}", "key_file": "key.json"}
+    project.write("connections.yml", CONNECTIONS + connection_block("far", lake))
+    far_write(project, values((1, "start")))
+    google.gate.rules.insert(0, [r"PUT .*_delta_log/\d+\.json", let_another_win, 1])
+    far_write(project, values((2, "lost")), MERGE)
+    table = DeltaTable(url, storage_options=options)
+    assert table.version() == 2
+    expected = [(1, "start"), (2, "lost"), (3, "won")]
+    assert far_read(project) == tuples(table.to_pyarrow_table(columns=["id", "v"])) == expected

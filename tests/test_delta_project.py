@@ -112,7 +112,13 @@ def test_where_a_table_lives(project, tmp_path, root, path, place):
 
 @pytest.mark.parametrize(
     ("keys", "code"),
-    [("", "PZDL0101"), (", root: 'gs://bucket/x'", "PZ0700"), (", root: x, rot: y", "PZDL0101")],
+    [
+        ("", "PZDL0101"),
+        (", root: 'ftp://bucket/x'", "PZDL0101"),
+        (", root: 'gs://b/x', access_key_id: k", "PZDL0102"),
+        (", root: x, key_file: k", "PZDL0102"),
+        (", root: x, rot: y", "PZDL0101"),
+    ],
 )
 def test_a_wrong_connection(project, keys, code):
     project.write("connections.yml", f"lake: {{connector: deltalake{keys}}}")

@@ -9,17 +9,20 @@ typedef struct {
     const char *host;   /* of `container@host`, or NULL */
 } Place;
 
-static Err *parse_remote(Arena *a, const char *scheme, const char *rest, Place *out) {
+static const Cloud *cloud_of(const char *scheme) {
     static const char *const azure[] = {"az", "azure", "abfs", "abfss", "adl", NULL};
-    *out = (Place){text_list_has(text_list_of(azure), scheme) ? &azure_cloud : &s3_cloud, rest};
-    if (text_eq(scheme, "gs"))
-        return err_hint(err_new(E_UNAVAILABLE, NO_LOC,
-                                "a gs:// URL is not available here in this version of pz"),
-                        "use S3, Azure or a folder");
-    if (!text_list_has(text_list_of(s3_cloud.schemes), scheme) && out->cloud == &s3_cloud)
+    if (text_list_has(text_list_of(azure), scheme)) return &azure_cloud;
+    if (text_list_has(text_list_of(gcs_cloud.schemes), scheme)) return &gcs_cloud;
+    return text_list_has(text_list_of(s3_cloud.schemes), scheme) ? &s3_cloud : NULL;
+}
+
+static Err *parse_remote(Arena *a, const char *scheme, const char *rest, Place *out) {
+    *out = (Place){cloud_of(scheme), rest};
+    if (!out->cloud)
         return err_hint(
             err_new(E_DELTA_ROOT, NO_LOC, "the place is empty, or has an unknown scheme"),
-            "give a folder or a URL, as in /data/lake, s3://bucket/lake or az://container/lake");
+            "give a folder or a URL, as in /data/lake, s3://bucket/lake, gs://bucket/lake or "
+            "az://container/lake");
     const char *at = rest + strcspn(rest, "@/"), *slash = rest + strcspn(rest, "/");
     if (*at == '@' && out->cloud == &azure_cloud) {
         out->host = str_dup(a, str_between(at + 1, slash));
@@ -48,9 +51,12 @@ static Err *locate(Arena *a, const BucketConfig *config, const char *path, Place
     return NULL;
 }
 
-/* The host of an abfss URL names the account. */
+/* The host of an abfss URL names the account. Google takes the condition of a commit only in a
+ * header of its own, which a request that an HMAC key signs in Amazon's way may not have. */
 static BucketConfig config_for(Arena *a, const BucketConfig *config, const Place *place) {
     BucketConfig own = *config;
+    if (place->cloud == &gcs_cloud)
+        own.auth = own.key_file || own.key_json ? "service_account" : "adc";
     if (!place->host) return own;
     if (!own.account_name)
         own.account_name = str_dup(a, (Str){place->host, strcspn(place->host, ".")});
@@ -67,11 +73,14 @@ static Err *check_family(const BucketConfig *c, const Cloud *cloud) {
     bool has_azure = c->connection_string || c->account_name || c->account_key || c->tenant_id ||
                      c->client_id || c->client_secret;
     if ((has_s3 && cloud != &s3_cloud) || (has_azure && cloud != &azure_cloud) ||
-        (c->endpoint && !cloud))
+        ((c->key_file || c->key_json) && cloud != &gcs_cloud) || (c->endpoint && !cloud))
         return err_hint(
             err_new(E_DELTA_STORAGE, NO_LOC,
                     "the connection has keys for another kind of storage than it names"),
-            "remove them, or give a URL that starts with s3:// or az://");
+            cloud == &gcs_cloud
+                ? "remove them: gs:// takes `key_file`, `key_json`, or the machine's Google "
+                  "credentials"
+                : "remove them, or give a URL that starts with s3://, gs:// or az://");
     return NULL;
 }
 
@@ -80,7 +89,13 @@ Err *place_check(const BucketConfig *config, const char *path) {
     Place place;
     TRY(parse(&a, config->root, &place));
     TRY(check_family(config, place.cloud));
+    const Cloud *of_root = place.cloud;
     if (path) TRY(locate(&a, config, path, &place));
+    /* Google's token would go to the other cloud's `endpoint`. */
+    if (place.cloud == &gcs_cloud && of_root && of_root != &gcs_cloud)
+        return err_hint(
+            err_new(E_DELTA_STORAGE, NO_LOC, "the place is in another cloud than `root`"),
+            "give it a connection of its own");
     if (!place.cloud) return NULL;
     BucketConfig own = config_for(&a, config, &place);
     Err *err = place.cloud->check(&own);

@@ -10,8 +10,12 @@
     {FIELD_NAMED(BucketConfig, secret_key, "secret_access_key"), .secret = true, \
      .doc = "The secret of that key."}, \
     S3_SERVER_OPTIONS, \
+    {FIELD(BucketConfig, key_file), \
+     .doc = "For `gs://`: the file of a service account's JSON key. Without a key, the machine's " \
+            "Google credentials are used."}, \
+    {FIELD(BucketConfig, key_json), .secret = true, .doc = "The text of such a file."}, \
     AZURE_LOGIN_OPTIONS, \
-    {FIELD(BucketConfig, endpoint), .doc = "A server other than Amazon's or Microsoft's."}, \
+    {FIELD(BucketConfig, endpoint), .doc = "A server other than the cloud's own."}, \
     BUCKET_TIMEOUT_OPTION
 /* clang-format on */
 

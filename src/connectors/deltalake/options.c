@@ -8,7 +8,7 @@
 const Option lake_connection_options[] = {
     {FIELD(LakeConfig, root), .required = true,
      .doc = "Where the tables are: a folder, absolute or relative to the project, or a `file://`, "
-            "`s3://`, `az://` or `abfss://` URL."},
+            "`s3://`, `gs://`, `az://` or `abfss://` URL."},
     PLACE_LOGIN_OPTIONS,
     {0},
 };

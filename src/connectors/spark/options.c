@@ -8,8 +8,9 @@ const Option spark_options[] = {
      .doc = "The Spark Connect server, as `sc://host:15002`. Parameters follow a slash: "
             "`sc://host:443/;use_ssl=true;token=${SPARK_TOKEN}`."},
     {FIELD_NAMED(BucketConfig, root, "work_dir"), .required = true,
-     .doc = "Storage that pz and every machine of the cluster see under one name: a folder, "
-            "absolute or relative to the project, or an `s3://`, `az://` or `abfss://` URL."},
+     .doc =
+         "Storage that pz and every machine of the cluster see under one name: a folder, "
+         "absolute or relative to the project, or an `s3://`, `gs://`, `az://` or `abfss://` URL."},
     {FIELD(SparkConfig, conf), .doc = "Spark settings for pz's sessions, by their names."},
     {FIELD(SparkConfig, connect_timeout), .fallback = "30s", .min = 1,
      .doc = "How long the server may take to accept a connection."},

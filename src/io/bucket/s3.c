@@ -123,5 +123,7 @@ static const Service s3 = {
 Store *store_open_s3(const BucketSite *site, const S3Account *account) {
     Store *store = bucket_open(site, &s3, account);
     ((Bucket *)store)->lacks_part_copy = account->is_google; /* it copies any size at once */
+    if (account->find_token) /* Google heeds If-None-Match only in a read */
+        ((Bucket *)store)->if_absent = (HttpHeader){"x-goog-if-generation-match", "0"};
     return store;
 }

@@ -80,6 +80,7 @@ struct Bucket {
     BucketSite site;
     const Service *service;
     const void *account;
+    HttpHeader if_absent; /* the condition that a name is free */
     HttpClient client;
     atomic_bool honours_conditions; /* it has been seen to */
     atomic_bool lacks_part_copy;    /* known beforehand, or from its answer */

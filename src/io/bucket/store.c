@@ -175,9 +175,9 @@ static Err *remove_object(Store *store, const char *key) {
 static Err *lacks_conditions(Bucket *bucket) {
     AUTO(Arena) a = {0};
     return err_hint(err_new(E_STORE_UNCONDITIONAL, NO_LOC,
-                            "the server of %s does not honour If-None-Match, so one writer could "
+                            "the server of %s does not honour %s, so one writer could "
                             "overwrite another's commit",
-                            url_of(&a, &bucket->base, "")),
+                            url_of(&a, &bucket->base, ""), bucket->if_absent.name),
                     "upgrade it to a version with conditional writes, and check that no proxy "
                     "drops the header");
 }
@@ -189,7 +189,7 @@ static Err *put_conditionally(Bucket *bucket, const char *key, Str content, bool
     call.answers[0] = bucket->service->taken_status;
     call.answers[1] = 412;
     call.answers[2] = 501;
-    PUSH(&a, call.request.headers, (HttpHeader){"if-none-match", "*"});
+    PUSH(&a, call.request.headers, bucket->if_absent);
     Reply reply;
     TRY(bucket_call(&a, bucket, &call, &reply));
     *created = reply.http.status / 100 == 2;
@@ -273,5 +273,6 @@ Store *bucket_open(const BucketSite *site, const Service *service, const void *a
     bucket->site = *site;
     bucket->service = service;
     bucket->account = account;
+    bucket->if_absent = (HttpHeader){"if-none-match", "*"};
     return &bucket->base;
 }
