@@ -66,6 +66,27 @@ void db_reset(Link *opened);
     .close = db_close, .reset = db_reset, .probe = db_probe, .list = db_list, .commit = db_commit, \
     .has_commit = db_has_commit, .primary_key = db_primary_key, .describe = db_describe
 
+/* Defines check_read, check_write and open_link, for a connector that adds nothing to its driver.
+ */
+#define DB_DEFINE_FUNCTIONS(driver)                                                                \
+    static void check_read(Diag *diag, const void *connection, const ReadSpec *spec) {             \
+        (void)connection;                                                                          \
+        db_check_read(diag, &(driver), spec);                                                      \
+    }                                                                                              \
+    static void check_write(Diag *diag, const void *connection, const WriteSpec *spec) {           \
+        (void)connection;                                                                          \
+        db_check_write(diag, &(driver), spec);                                                     \
+    }                                                                                              \
+    static Err *open_link(const LinkEnv *env, const void *connection, Link **out) {                \
+        *out = db_open(env, &(driver), connection);                                                \
+        return NULL;                                                                               \
+    }
+
+/* All the functions of such a Connector but `check_read`. */
+#define DB_DEFINED_FUNCTIONS                                                                       \
+    .check_write = check_write, .open = open_link, .read = db_read, .write = db_write,             \
+    DB_CONNECTOR_FUNCTIONS
+
 /* For a connector that adds ways to read, such as procedures or a change feed. */
 
 const LinkEnv *db_link_env(const Link *link);

@@ -29,7 +29,6 @@ static const Option connection_options[] = {
 };
 
 static const Option read_options[] = {DB_QUERY_OPTION, {0}};
-static const Option no_options[] = {{0}};
 
 const DbDriver my_driver = {
     .dialect = SQL_MYSQL,
@@ -61,20 +60,7 @@ const DbDriver my_driver = {
     .table_options = "ENGINE = InnoDB ROW_FORMAT = DYNAMIC DEFAULT CHARSET = utf8mb4",
 };
 
-static void check_read(Diag *diag, const void *connection, const ReadSpec *spec) {
-    (void)connection;
-    db_check_read(diag, &my_driver, spec);
-}
-
-static void check_write(Diag *diag, const void *connection, const WriteSpec *spec) {
-    (void)connection;
-    db_check_write(diag, &my_driver, spec);
-}
-
-static Err *open_link(const LinkEnv *env, const void *connection, Link **out) {
-    *out = db_open(env, &my_driver, connection);
-    return NULL;
-}
+DB_DEFINE_FUNCTIONS(my_driver)
 
 const Connector mysql_connector = {
     .name = "mysql",
@@ -82,12 +68,7 @@ const Connector mysql_connector = {
     .caps = DB_CAPS,
     .connection_options = {connection_options, sizeof(MyConfig)},
     .read_options = {read_options, sizeof(DbReadOptions)},
-    .write_options = {no_options, 1},
     .check_read = check_read,
-    .check_write = check_write,
-    .open = open_link,
-    .read = db_read,
-    .write = db_write,
     .statements = DB_STATEMENTS(SQL_MYSQL),
-    DB_CONNECTOR_FUNCTIONS,
+    DB_DEFINED_FUNCTIONS,
 };

@@ -40,8 +40,6 @@ static const Option read_options[] = {
     {0},
 };
 
-static const Option no_options[] = {{0}};
-
 static Err *connect_for(const LinkEnv *env, const void *config, DbPurpose purpose, Db **out) {
     (void)purpose;
     Pg *pg;
@@ -99,20 +97,11 @@ const DbDriver pg_driver = {
     .merge = pg_merge,
 };
 
-static void check_read(Diag *diag, const void *connection, const ReadSpec *spec) {
-    (void)connection;
-    db_check_read(diag, &pg_driver, spec);
+DB_DEFINE_FUNCTIONS(pg_driver)
+
+static void check_read_or_feed(Diag *diag, const void *connection, const ReadSpec *spec) {
+    check_read(diag, connection, spec);
     pg_feed_check(diag, spec);
-}
-
-static void check_write(Diag *diag, const void *connection, const WriteSpec *spec) {
-    (void)connection;
-    db_check_write(diag, &pg_driver, spec);
-}
-
-static Err *open_link(const LinkEnv *env, const void *connection, Link **out) {
-    *out = db_open(env, &pg_driver, connection);
-    return NULL;
 }
 
 const Connector postgres_connector = {
@@ -121,13 +110,8 @@ const Connector postgres_connector = {
     .caps = DB_CAPS | CAP_SCHEMAS | CAP_CHANGE_CAPTURE,
     .connection_options = {connection_options, sizeof(PgConfig)},
     .read_options = {read_options, sizeof(PgReadOptions)},
-    .write_options = {no_options, 1},
-    .check_read = check_read,
-    .check_write = check_write,
-    .open = open_link,
-    .read = db_read,
-    .write = db_write,
+    .check_read = check_read_or_feed,
     .feed = &pg_change_feed,
     .statements = DB_STATEMENTS(SQL_POSTGRES),
-    DB_CONNECTOR_FUNCTIONS,
+    DB_DEFINED_FUNCTIONS,
 };

@@ -13,7 +13,6 @@ static const Option connection_options[] = {
 };
 
 static const Option read_options[] = {DB_QUERY_OPTION, {0}};
-static const Option no_options[] = {{0}};
 
 /* A writer that lacks the exclusive lock cannot spill its cache, and would grow with the rows. */
 const DbDriver lite_driver = {
@@ -47,20 +46,7 @@ const DbDriver lite_driver = {
     .apply_deletes = lite_apply_deletes,
 };
 
-static void check_read(Diag *diag, const void *connection, const ReadSpec *spec) {
-    (void)connection;
-    db_check_read(diag, &lite_driver, spec);
-}
-
-static void check_write(Diag *diag, const void *connection, const WriteSpec *spec) {
-    (void)connection;
-    db_check_write(diag, &lite_driver, spec);
-}
-
-static Err *open_link(const LinkEnv *env, const void *connection, Link **out) {
-    *out = db_open(env, &lite_driver, connection);
-    return NULL;
-}
+DB_DEFINE_FUNCTIONS(lite_driver)
 
 const Connector sqlite_connector = {
     .name = "sqlite",
@@ -68,12 +54,7 @@ const Connector sqlite_connector = {
     .caps = DB_CAPS,
     .connection_options = {connection_options, sizeof(LiteConfig)},
     .read_options = {read_options, sizeof(DbReadOptions)},
-    .write_options = {no_options, 1},
     .check_read = check_read,
-    .check_write = check_write,
-    .open = open_link,
-    .read = db_read,
-    .write = db_write,
     .statements = DB_STATEMENTS(SQL_SQLITE, .reads_block_writes = true),
-    DB_CONNECTOR_FUNCTIONS,
+    DB_DEFINED_FUNCTIONS,
 };
