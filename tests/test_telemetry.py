@@ -226,6 +226,9 @@ def test_metrics_agree_with_the_results(shop, collector):
         "demo success": 1
     }
     assert collector.counts("pz.rows_moved", "pz.node.kind") == {"SourceLoad": 3, "SinkWrite": 2}
+    size = len((shop.dir / "data/t.csv").read_text().removeprefix("id\n"))
+    assert collector.counts("pz.bytes_moved", "pz.node.kind") == {"SourceLoad": size}
+    assert collector.counts("pz.batches", "pz.node.kind") == {"SourceLoad": 1}
     for point in collector.metrics()["pz.node.duration"].exponential_histogram.data_points:
         kind = attributes(point)["pz.node.kind"]
         times = sorted(n["durationMs"] for n in shop.nodes().values() if n["kind"] == kind)

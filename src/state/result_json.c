@@ -68,6 +68,7 @@ void result_put_facts(JsonWriter *w, const NodeResult *node) {
     }
     if (node->remote && node->remote->stats.is_reported) put_remote(w, &node->remote->stats);
     put_if_set(w, "fusedInto", node->fused_into);
+    put_if_set(w, "engine", node->engine);
 }
 
 void result_put_operations(JsonWriter *w, const NodeResult *node, const char *wait_key) {

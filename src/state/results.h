@@ -39,11 +39,13 @@ typedef struct {
     Err *error; /* of a failed node */
     /* Of sources and sinks; else NULL. */
     const char *connector, *connection, *entity;
-    const char *strategy; /* native_scan, native_copy or arrow */
-    int attempts;         /* 1 and its retries; 0 if it did not execute */
+    const char *strategy;             /* native_scan, native_copy or arrow */
+    int attempts;                     /* 1 and its retries; 0 if it did not execute */
+    int64_t bytes_read, batches_read; /* by a reader of pz's own, in a source that succeeded */
     NodeOperations operations;
     const RemoteFacts *remote; /* of an external connector; else NULL */
     const char *fused_into;    /* the node whose statement did this one's work, or NULL */
+    const char *engine;        /* the connection of the cluster that runs it, or NULL */
     Provenance provenance;
     Drift drift;
     /* Of an incremental source that succeeded. */

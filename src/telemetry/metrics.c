@@ -9,6 +9,14 @@ static int64_t rows_moved(const NodeResult *node) {
     return moved && node->rows != ROWS_UNKNOWN ? node->rows : NO_SAMPLE;
 }
 
+static int64_t bytes_moved(const NodeResult *node) {
+    return node->bytes_read ? node->bytes_read : NO_SAMPLE;
+}
+
+static int64_t batches(const NodeResult *node) {
+    return node->batches_read ? node->batches_read : NO_SAMPLE;
+}
+
 static int64_t duration(const NodeResult *node) {
     return node->attempts ? node->duration_ms : NO_SAMPLE;
 }
@@ -31,6 +39,8 @@ typedef struct {
 
 static const NodeMetric node_metrics[] = {
     {{"pz.rows_moved", "{row}", "Rows that sources read and sinks wrote"}, rows_moved},
+    {{"pz.bytes_moved", "By", "Bytes that pz's own readers took from sources"}, bytes_moved},
+    {{"pz.batches", "{batch}", "Batches in which they took them"}, batches},
     {{"pz.node.duration", "ms", "How long nodes took", .is_histogram = true}, duration},
     {{"pz.node.retries", "{retry}", "Attempts after a node's first"}, retries},
     {{"pz.node.completed", "{node}", "Nodes that ended"}, one, .by_status = true},

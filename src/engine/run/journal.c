@@ -6,11 +6,13 @@
 
 static NodeResult pending_result(const Step *step) {
     const Node *node = step->node;
+    const Endpoint *cluster = node->engine ? node->engine : step->route.cluster;
     NodeResult result = {.id = node->id,
                          .name = node->name,
                          .kind = node_kind_pascal(node->kind),
                          .rows = ROWS_UNKNOWN,
-                         .fused_into = step->mode == STEP_FUSED ? step->root->name : NULL};
+                         .fused_into = step->mode == STEP_FUSED ? step->root->name : NULL,
+                         .engine = cluster ? cluster->connection->name : NULL};
     if (!node->endpoint) return result;
     result.connector = node->endpoint->connector->name;
     result.connection = node->endpoint->connection->name;
@@ -157,6 +159,8 @@ void journal_node_ended(Journal *journal, UnitMember *member) {
                                           repeats.extra_rows}});
     if (member->status == NODE_SUCCESS) {
         result->provenance = member->provenance;
+        result->bytes_read = member->last_read.bytes;
+        result->batches_read = member->last_read.batches;
         record_positions(journal, member->node, result);
     }
     if (result->attempts) result->duration_ms = clock_monotonic_ms() - entry->started_ms;

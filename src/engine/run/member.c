@@ -16,8 +16,21 @@ static const Sql *query_of(Arena *a, const UnitMember *member) {
     return SQL_OF(a, "{} LIMIT {}", sql_part(member->reading.query), sql_int(trial_rows));
 }
 
+/* Under the unit's `scans_lock`. False if no reader of pz's own is open. */
+static bool measure_reader(const UnitMember *member, NodeProgress *out) {
+    if (member->live_scan) {
+        ScanProgress read = scan_progress(member->live_scan);
+        *out = (NodeProgress){read.rows, read.bytes, read.parts, read.total_bytes};
+    } else if (member->live_stream) {
+        StreamProgress read = stream_progress(member->live_stream);
+        *out = (NodeProgress){read.rows, read.bytes, read.chunks};
+    }
+    return member->live_scan || member->live_stream;
+}
+
 static void show_reader(UnitMember *member, Relation relation) {
     pthread_mutex_lock(&member->unit->scans_lock);
+    measure_reader(member, &member->last_read);
     member->live_scan = relation.scan;
     member->live_stream = relation.stream;
     pthread_mutex_unlock(&member->unit->scans_lock);
@@ -26,14 +39,7 @@ static void show_reader(UnitMember *member, Relation relation) {
 bool member_progress(UnitMember *member, NodeProgress *out) {
     if (on_cluster_progress(member, out)) return true;
     pthread_mutex_lock(&member->unit->scans_lock);
-    bool measured = member->live_scan || member->live_stream;
-    if (member->live_scan) {
-        ScanProgress read = scan_progress(member->live_scan);
-        *out = (NodeProgress){read.rows, read.bytes, read.parts, read.total_bytes};
-    } else if (member->live_stream) {
-        StreamProgress read = stream_progress(member->live_stream);
-        *out = (NodeProgress){read.rows, read.bytes, read.chunks};
-    }
+    bool measured = measure_reader(member, out);
     pthread_mutex_unlock(&member->unit->scans_lock);
     return measured;
 }

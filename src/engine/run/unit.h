@@ -64,11 +64,12 @@ struct UnitMember {
     RemoteFacts remote;        /* likewise */
     RemoteLog log;             /* the journal takes its lines at any time */
 
-    ReadMode read_mode;  /* a source's, for the next attempt */
-    OpenSource reading;  /* of a source */
-    NodeLink writing;    /* of a sink */
-    Scan *live_scan;     /* under the unit's `scans_lock` */
-    Stream *live_stream; /* likewise */
+    ReadMode read_mode;     /* a source's, for the next attempt */
+    OpenSource reading;     /* of a source */
+    NodeLink writing;       /* of a sink */
+    Scan *live_scan;        /* under the unit's `scans_lock` */
+    Stream *live_stream;    /* likewise */
+    NodeProgress last_read; /* of the reader that was closed last */
 };
 
 /* What the units of one run share. */
