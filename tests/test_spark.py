@@ -2,10 +2,13 @@
 
 import json
 import re
+from concurrent.futures import ThreadPoolExecutor
 
+import grpc
 import pytest
 from agents import Agent
 from spark_projects import PARQUET, SparkProject, parquet, sink, source
+from state_cases import stopped_at
 
 INCREMENTAL = "sync: {mode: 'incremental', cursor: 'id'}"
 
@@ -167,6 +170,7 @@ def test_a_cluster_that_is_away_fails_only_its_own_nodes(offline):
     nodes = offline.nodes()
     assert (nodes["far"]["status"], nodes["far"]["attempts"]) == ("failed", 2)
     assert nodes["out.far"]["status"] == "skipped"
+    assert (nodes["far"]["engine"], "engine" in nodes["near"]) == ("cluster", False)
     assert offline.output("near") == [(2,)]
     assert offline.leftovers() == []
 
@@ -217,3 +221,39 @@ def test_mcp_sends_a_cluster_no_sql_unless_it_may_run(offline):
     with Agent(offline.dir, "--allow-run") as agent:
         assert not agent.call("pz_validate", connect=True)["ok"]
         assert "cannot reach Spark" in agent.said
+
+
+def test_a_file_that_the_cluster_does_not_find(offline):
+    class Refusing(grpc.GenericRpcHandler):
+        def service(self, _):
+            return grpc.unary_unary_rpc_method_handler(
+                lambda _, call: call.abort(grpc.StatusCode.UNKNOWN, "[PATH_NOT_FOUND] No such path")
+            )
+
+    server = grpc.server(ThreadPoolExecutor(2), [Refusing()])
+    offline.url = f"sc://127.0.0.1:{server.add_insecure_port('127.0.0.1:0')}"
+    offline.connect()
+    offline.only(f"INSERT INTO {sink('out', 'o', PARQUET)} SELECT 1 AS n")
+    server.start()
+    try:
+        said = offline.run(expect=1).text
+    finally:
+        server.stop(0).wait()
+    assert "PZ0797" in said
+    assert "every executor" in said
+
+
+def test_clean_removes_the_folder_of_a_killed_run(offline):
+    offline.write("data/t.csv", "n\n1\n")
+    offline.only(f"INSERT INTO {sink('out', 'o', PARQUET)} SELECT * FROM {source('raw', 't')}")
+    with stopped_at(offline, "before-read", "run", "--all"):
+        left = offline.write(f"shared work/runs/{offline.last_run_dir.name}/part.parquet", "")
+        offline.pz("clean")
+    offline.pz("clean", "--dry-run")
+    offline.connect(", conf: '${UNSET}'")
+    assert "UNSET" in offline.pz("clean", expect=1).text
+    assert left.exists()
+    offline.connect()
+    assert "1 stale workdir" in offline.pz("clean").stdout
+    assert not left.parent.exists()
+    assert not list(offline.dir.glob(".pz/spark/*/*"))

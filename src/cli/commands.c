@@ -324,10 +324,11 @@ const Verb verbs[] = {
                 "pz.lock.json. Once that exists, it is obeyed.",
      .example = "pz restore --feeds ./packages"},
     {"clean", verb_clean,
-     .flags = F(PROJECT) | F(KEEP_LAST) | F(OLDER_THAN) | F(PURGE) | F(DRY_RUN),
+     .flags = F(PROJECT) | F(ENV) | F(KEEP_LAST) | F(OLDER_THAN) | F(PURGE) | F(DRY_RUN),
      .summary = "Remove the staged rows of old runs",
-     .details = "Results stay unless `--purge` is given. It never touches state, or a run that is "
-                "still going.",
+     .details = "Results stay unless `--purge` is given. It also removes what killed runs left in "
+                "a Spark `work_dir`, which `--env` helps to find. It never touches state, or a run "
+                "that is still going.",
      .example = "pz clean --older-than 30d --purge"},
     {"connectors", verb_connectors, .flags = PROJECT_FLAGS, .summary = "List the connectors",
      .details = "Those that are built in, and those of the project's packages, which it starts to "

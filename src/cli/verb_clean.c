@@ -2,7 +2,7 @@
 #include "cli/console.h"
 #include "cli/requests.h"
 #include "cli/verbs.h"
-#include "engine/retention.h"
+#include "engine/run/work_folders.h"
 
 #include <inttypes.h>
 
@@ -31,6 +31,9 @@ Status verb_clean(Arena *a, const Invocation *call) {
     if (err) return console_fail(err);
     AUTO(Diag) diag = {0};
     Sweep sweep = retention_clean(&diag, dir, request);
+    ProjectRequest project = request_project(call);
+    project.dir = dir;
+    work_folders_clean(&diag, &project, request.dry_run, &sweep);
     if (sweep.live_runs)
         diag_note(&diag, "left %" PRId64 " run%s that %s still going", sweep.live_runs,
                   plural(sweep.live_runs), sweep.live_runs == 1 ? "is" : "are");
