@@ -11,23 +11,19 @@ ONCE = "delivery: 'exactly_once'"
 ACCEPT = "duplicates: 'accept'"
 
 
+def declare_reads(project, reads):
+    """`reads` has the inside of the `read` block for each entity of raw."""
+    entities = "".join(f"    {name}: {{read: {{{read}}}}}\n" for name, read in reads.items())
+    connections = "out: {connector: localfiles, root: out}\nraw:\n  connector: localfiles\n"
+    project.write("connections.yml", f"{connections}  root: data\n  entities:\n{entities}")
+
+
 def declare(project, contract="id: bigint, c: bigint", entity="t", path=None, **sync):
     """Makes raw.<entity> the only declared entity. Without `sync` keys it is incremental by c."""
     keys = "".join(f", {key}: '{value}'" for key, value in sync.items())
     columns = f"columns: {{{contract}}}, " if contract else ""
-    project.write(
-        "connections.yml",
-        f"""\
-        out: {{connector: localfiles, root: out}}
-        raw:
-          connector: localfiles
-          root: data
-          entities:
-            {entity}:
-              read: {{path: '{path or f"{entity}/*.csv"}', {columns}
-                     sync: {{mode: incremental, cursor: c{keys}}}}}
-        """,
-    )
+    path, sync = path or f"{entity}/*.csv", f"sync: {{mode: incremental, cursor: c{keys}}}"
+    declare_reads(project, {entity: f"path: '{path}', {columns}{sync}"})
 
 
 def load(project, name="t", sql="FROM {{ source('raw', 't') }}", how=ONCE):

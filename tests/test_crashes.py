@@ -12,7 +12,17 @@ from contextlib import contextmanager
 
 import pytest
 from harness import PZ_TESTING, Project, environment
-from increments import ACCEPT, ONCE, add, declare, landed, load, unfinished, watermark
+from increments import (
+    ACCEPT,
+    ONCE,
+    add,
+    declare,
+    declare_reads,
+    landed,
+    load,
+    unfinished,
+    watermark,
+)
 from state_cases import run_with_fault
 
 READ = "{{ source('raw', '%s') }}"
@@ -28,19 +38,8 @@ class Shop:
         project.binary = PZ_TESTING
         project.settings(f"threads: {threads}", extra=state)
         sync = "sync: {mode: incremental, cursor: c}"
-        project.write(
-            "connections.yml",
-            f"""\
-            out: {{connector: localfiles, root: out}}
-            raw:
-              connector: localfiles
-              root: data
-              entities:
-                a: {{read: {{path: 'a/*.csv', {sync}}}}}
-                b: {{read: {{path: 'b/*.csv', {sync}}}}}
-                whole: {{read: {{path: 'a/*.csv'}}}}
-            """,
-        )
+        reads = {name: f"path: '{name}/*.csv', {sync}" for name in "ab"}
+        declare_reads(project, reads | {"whole": "path: 'a/*.csv'"})
         load(project, "a", f"FROM {READ % 'a'}")
         load(project, "both", f"FROM {{{{ ref('load_a') }}}} UNION ALL FROM {READ % 'b'}")
         load(
@@ -235,8 +234,31 @@ def test_an_edited_watermark_gives_up_the_unfinished_read(shop):
     shop.grow()
     shop.fault("kill:before-commit")
     shop.project.pz("state", "set", "raw.a", "--value", 4, "--yes")
+    shop.project.pz("state", "set", "raw.b", "--value", 3, "--yes")
     assert "PZ0735" in shop.project.run().stdout
     assert landed(shop.project, "a") == [0, 1, 5]
+
+
+@pytest.mark.parametrize(
+    ("edit", "of_a"),
+    [
+        (("set", "raw.a", "--value", 8), [0, 1, 4, 5, 9]),
+        (("clear", "raw.a"), [0, 1, 4, 5] * 2 + [8, 9]),
+    ],
+)
+def test_an_edit_of_one_watermark_waits_for_the_read_that_others_share(shop, edit, of_a):
+    project = shop.project
+    project.run()
+    shop.grow()
+    load(project, "late", "SELECT *, error('no') AS e FROM {{ ref('load_both') }} WHERE id = 4")
+    project.run(expect=1)
+    assert landed(project, "both") == [*range(8)]
+    load(project, "late", "FROM {{ ref('load_both') }} WHERE id = 4")
+    shop.grow()
+    assert "first completes" in project.pz("state", *edit, "--yes").stdout
+    assert "applies once" in project.run().stdout
+    assert landed(project, "both") == sorted(of_a + shop.ids["b"])
+    assert (watermark(project, "raw.a"), unfinished(project)) == ("9", [])
 
 
 def test_a_second_run_fails_before_any_write_while_the_first_holds_the_entity(shop):

@@ -515,3 +515,12 @@ def test_a_window_that_cannot_pass_a_gap_says_so(project):
     assert "PZ0737" not in project.run().text
     add(project, (2, 15))
     assert "PZ0737 raw.t: the window before 15 is empty" in project.run().text
+
+
+def test_more_entities_than_the_soft_limit_on_open_files(project):
+    add(project, (1, 1))
+    read = "path: 't/*.csv', sync: {mode: 'incremental', cursor: 'c'}"
+    for n in range(60):
+        load(project, f"t{n}", f"FROM {{{{ source('raw', 't{n}', {read}) }}}}", ACCEPT)
+    pz("--nofile=50:", project.binary, "run", "--all", cwd=project.dir, binary="prlimit")
+    assert watermark(project, "raw.t59") == "1"

@@ -3,6 +3,7 @@
 #include "cli/requests.h"
 #include "cli/verbs.h"
 #include "state/edit.h"
+#include "state/slice.h"
 
 #include <unistd.h>
 
@@ -23,7 +24,10 @@ static void print_plan(Arena *a, const Edit *edit) {
                  record->to ? record->to : "(none)");
     const char *effect = consequence(a, edit);
     if (effect) console_line(stdout, "note: %s", effect);
-    if (edit->slice.version)
+    if (slice_is_shared(edit->slice.payload))
+        console_line(stdout, "note: the next run first completes a read that is shared with other "
+                             "entities, unless their watermarks are edited too");
+    else if (edit->slice.version)
         console_line(
             stdout,
             "note: an unfinished read is given up, so a sink that has its rows may get them again");

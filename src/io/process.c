@@ -7,6 +7,7 @@
 #include <inttypes.h>
 #include <limits.h>
 #include <signal.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 enum { PROC_TEXT_BYTES = 1024, FIELDS_FROM_STATE_TO_START = 19 };
@@ -59,4 +60,11 @@ bool process_is_dead(ProcessName process) {
     const char *status = read_status(&a, process.pid);
     int64_t started = start_ticks(status);
     return *status == 'Z' || (started && process.started && started != process.started);
+}
+
+void process_allow_all_open_files(void) {
+    struct rlimit files;
+    if (getrlimit(RLIMIT_NOFILE, &files) != 0) return;
+    files.rlim_cur = files.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &files);
 }

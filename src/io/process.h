@@ -1,4 +1,4 @@
-/* io/process.h: a name for this process, by which another can tell that it has died. */
+/* io/process.h: this process: its limits, and a name by which another can tell that it has died. */
 #pragma once
 
 #include "base/str.h"
@@ -14,3 +14,6 @@ ProcessName process_self(Arena *a);
 
 /* False if it is alive, or if that cannot be seen from here. */
 bool process_is_dead(ProcessName process);
+
+/* Raises the soft limit on open files to the hard one. */
+void process_allow_all_open_files(void);

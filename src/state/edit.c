@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/suggest.h"
 #include "state/history.h"
+#include "state/slice.h"
 
 static const char *const action_names[] = {"set", "rollback", "clear"};
 
@@ -182,7 +183,10 @@ static Err *apply(Arena *a, StateStore *store, Edit *edit, bool *changed) {
     Err *unlogged = err_prefix(audit_append(edit->request.project_dir, &edit->record),
                                "the edit is made, but not logged");
     if (edit->request.action != EDIT_CLEAR) return unlogged;
-    Err *err = state_remove(store, SCOPE_SLICES, &edit->slice);
+    /* The next run decides on a shared slice, and a first read's is what the edit asks for. */
+    Err *err = slice_is_shared(edit->slice.payload)
+                   ? NULL
+                   : state_remove(store, SCOPE_SLICES, &edit->slice);
     if (!err) err = state_remove(store, SCOPE_READINGS, &edit->readings);
     if (!err) return unlogged;
     err_free(unlogged);

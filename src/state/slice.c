@@ -6,6 +6,15 @@ const char *watermark_stamp(Arena *a, Watermark watermark) {
                        watermark.run_id ? watermark.run_id : "");
 }
 
+bool slice_is_shared(Value object) {
+    Value sinks = value_get(object, "sinks");
+    for (size_t i = 0; sinks.kind == V_OBJECT && i < sinks.len; i++) {
+        Str sources = value_str(sinks.members[i].value);
+        if (sources.len && memmem(sources.ptr, sources.len, ", ", 2)) return true;
+    }
+    return false;
+}
+
 static void put_if_set(Arena *a, JsonWriter *w, const char *key, Watermark watermark) {
     if (!watermark.value.is_set) return;
     json_begin_object(w, key);

@@ -35,6 +35,9 @@ static inline Watermark slice_reached(const Slice *slice) {
     return slice->next.value.is_set ? slice->next : slice->from;
 }
 
+/* Whether a sink commits it under one id with the slices of other sources. `object` is its JSON. */
+bool slice_is_shared(Value object);
+
 /* Differs for each write of a watermark. */
 const char *watermark_stamp(Arena *a, Watermark watermark);
 

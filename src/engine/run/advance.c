@@ -81,7 +81,7 @@ static Err *save_readings(Positions *positions, Position *p) {
     return state_put(a, positions->store, SCOPE_READINGS, &p->readings_entry, buf_text(&text));
 }
 
-static Err *advance(Positions *positions, Position *p) {
+static Err *save_position(Positions *positions, Position *p) {
     TRY(fault_point("before-readings-saved"));
     TRY(save_readings(positions, p));
     TRY(fault_point("before-watermark-saved"));
@@ -94,6 +94,11 @@ static Err *advance(Positions *positions, Position *p) {
     if (p->slice.token)
         TRY(sync_token_save(&p->arena, positions->store, &p->token_entry,
                             (SyncToken){p->slice.token, positions->workspace->run.id}));
+    return NULL;
+}
+
+static Err *advance(Positions *positions, Position *p) {
+    if (!p->is_edited) TRY(save_position(positions, p));
     TRY(fault_point("before-slice-dropped"));
     TRY(state_remove(positions->store, SCOPE_SLICES, &p->slice_entry));
     TRY(fault_point("before-rows-dropped"));

@@ -28,6 +28,9 @@ MUST_USE Err *increment_share(Increment *increment, const Cluster *cluster);
 /* Once they are staged and verified: fills the position's slice. It may remove rows. */
 MUST_USE Err *increment_settle(Increment *increment, int64_t *rows);
 
+/* Asks the source, by a read of its own. */
+MUST_USE Err *increment_has_row(const Increment *increment, CursorRange range, bool *out);
+
 /* In place of both, once rows from an earlier run are staged. */
 MUST_USE Err *increment_restore(Position *position, Session *session);
 

@@ -125,7 +125,7 @@ void journal_breaker_changed(Journal *journal, BreakerChange change) {
 static void record_advance(Journal *journal, const Node *source) {
     FOR_EACH (member, position_of(journal->positions, source)->group->members) {
         NodeResult *result = journal->entries[(*member)->source->index].result;
-        if (result) result->advanced = (*member)->advanced;
+        if (result) result->advanced = (*member)->advanced && !(*member)->is_edited;
     }
 }
 

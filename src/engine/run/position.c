@@ -4,6 +4,7 @@
 #include "base/id.h"
 #include "engine/run/kept_rows.h"
 #include "engine/run/wiring.h"
+#include "io/process.h"
 
 enum { SLICE_ID_DIGITS = 32 };
 
@@ -40,6 +41,7 @@ Err *positions_start(Workspace *workspace, StateUse use, bool full_refresh, Posi
             position_of(out, *source)->group->open_ends++;
     }
     if (use == STATE_UNUSED) return NULL;
+    process_allow_all_open_files(); /* each position holds a lock file */
     if (workspace->project.state.origin)
         diag_note(&out->notices, "%s", state_describe(&out->arena, &workspace->project.state));
     return state_open(&workspace->project.state, workspace->project.dir, &out->store);
@@ -95,17 +97,37 @@ static const char *stamp_of(Position *p) {
                                        : watermark_stamp(&p->arena, p->stored);
 }
 
-/* The watermark is no longer the one that the slice followed: either the run that delivered the
- * slice died before it could drop it, or somebody has edited the state. */
-static Err *drop_outdated_slice(Positions *positions, Position *p) {
-    if (!p->is_kept) return NULL;
+/* If not, either the run that delivered the slice died before it could drop it, or somebody has
+ * edited the state. */
+static bool has_current_slice(Position *p) {
     bool is_of_feed = p->slice.token != NULL; /* the entity's `sync` may have changed since */
-    if (is_of_feed == node_keeps_token(p->source) && text_eq(p->slice.after, stamp_of(p)))
+    return p->is_kept && is_of_feed == node_keeps_token(p->source) &&
+           text_eq(p->slice.after, stamp_of(p));
+}
+
+static bool was_edited(const Position *p) {
+    return !p->slice.token && !node_keeps_token(p->source) &&
+           (!p->stored.value.is_set || text_eq(p->stored.run_id, WATERMARK_MANUAL));
+}
+
+/* `partner` is a member of the group whose slice is to be replayed, or NULL. Beside a new slice, a
+ * sink that has its rows would get them again. */
+static Err *settle_outdated_slice(Positions *positions, Position *p, const Position *partner) {
+    if (!p->is_kept || has_current_slice(p)) return NULL;
+    const char *label = p->source->read.label;
+    p->is_edited = partner && was_edited(p);
+    if (p->is_edited) {
+        diag_note(
+            &positions->notices,
+            "%s: the edited watermark applies once the unfinished read that it shares with %s "
+            "is complete; to give that read up, edit that watermark too",
+            label, partner->source->read.label);
         return NULL;
-    if (!is_of_feed && (!p->stored.value.is_set || text_eq(p->stored.run_id, "manual")))
+    }
+    if (was_edited(p) && !p->slice.delivered)
         err_hint(diag_warning(&positions->notices, W_SLICE, NO_LOC,
                               "%s: the watermark was edited, so an unfinished read is given up",
-                              p->source->read.label),
+                              label),
                  "a sink that had committed its rows may get them again");
     p->is_kept = p->is_settled = false;
     return state_remove(positions->store, SCOPE_SLICES, &p->slice_entry);
@@ -114,7 +136,7 @@ static Err *drop_outdated_slice(Positions *positions, Position *p) {
 static void begin_slice(const Positions *positions, Position *p) {
     Arena *a = &p->arena;
     Value remembered = p->starts_over ? (Value){0} : p->readings_entry.payload;
-    p->is_kept = p->is_settled = p->advanced = false;
+    p->is_kept = p->is_settled = p->is_edited = p->advanced = false;
     p->slice = (Slice){
         .id = id_random(a, SLICE_ID_DIGITS),
         .node_id = p->source->id,
@@ -137,10 +159,13 @@ static void begin_feed_slice(const Positions *positions, Position *p) {
 
 static Err *recover(Positions *positions, PositionGroup *group) {
     bool delivered = false;
+    const Position *unfinished = NULL;
     FOR_EACH (member, group->members) {
         delivered |= (*member)->slice.delivered;
-        TRY(drop_outdated_slice(positions, *member));
+        if (has_current_slice(*member)) unfinished = *member;
     }
+    if (delivered || positions->full_refresh) unfinished = NULL;
+    FOR_EACH (member, group->members) TRY(settle_outdated_slice(positions, *member, unfinished));
     if (delivered) TRY(position_group_advance(positions, group));
     FOR_EACH (member, group->members) kept_rows_sweep(positions->workspace, *member);
     return NULL;

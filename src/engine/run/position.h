@@ -5,7 +5,8 @@
  * rows instead of reading, and the sinks that have them are left alone.
  *
  * Such a sink commits one id for all the slices above it, so none of them may be replaced while
- * another is kept. Sources that meet in such sinks are therefore a group, which advances as one.
+ * another is kept. Sources that meet in such sinks are therefore a group, which advances as one,
+ * and whose slices are given up only if every watermark has been edited.
  *
  * A change feed has a token in place of a watermark, and feeds only merges, so a poll can simply be
  * repeated. A snapshot cannot: a second would not tell of the rows deleted since the first. So its
@@ -55,6 +56,7 @@ struct Position {
     bool is_replay;   /* and an earlier run put it there */
     bool is_reused;   /* `slice` is that of the run that this one retries */
     bool is_settled;  /* `slice` describes rows that have been read */
+    bool is_edited;   /* `stored` was set by hand since `slice` was read, and stays */
     bool advanced;
 };
 
@@ -77,6 +79,11 @@ void Positions_cleanup(Positions *positions);
 
 static inline Position *position_of(const Positions *positions, const Node *node) {
     return positions->by_node[node->index];
+}
+
+/* Of an earlier run's slice whose rows are gone: its range is read, and nothing that came since. */
+static inline bool position_rereads(const Position *position) {
+    return position->is_replay || position->is_reused;
 }
 
 /* Locks the source's group and reads its state, unless that has been done. A lock that another run
