@@ -253,3 +253,16 @@ def test_a_mistake_is_named_and_nothing_is_written(desk, arguments, words):
     outcome = desk.copy(*(text.replace("PW", PASSWORD) for text in arguments), expect=2)
     assert words in outcome.stderr
     assert desk.files() == before
+
+
+def test_a_numeric_with_no_scale_is_never_rounded_to_that_of_the_first_copy(desk, postgres):
+    command = (f"{postgres.url}?table=a", f"{postgres.url}?table=b")
+    postgres.run("CREATE TABLE a (n numeric); INSERT INTO a VALUES (1.5), (2.25)")
+    desk.copy(*command)
+    postgres.run("INSERT INTO a VALUES (3.125)")
+    assert "PZ0708" in desk.copy(*command, expect=1).text
+    assert postgres.rows("SELECT n::text FROM b ORDER BY 1") == [("1.50",), ("2.25",)]
+
+
+def test_wrong_usage_has_its_code(desk):
+    assert desk.copy("orders.csv", "./orders.csv", expect=2).codes == ["PZ0787"]

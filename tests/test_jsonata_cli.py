@@ -152,3 +152,7 @@ def test_wrong_arguments(tmp_path, args, status, says):
     answer = run(*args, cwd=tmp_path)
     assert (answer.status, answer.stdout) == (status, "")
     assert says in answer.stderr
+
+
+def test_wrong_usage_has_its_code(tmp_path):
+    assert "error PZ0751" in run("--bind", "[1]", "a", cwd=tmp_path).stderr

@@ -221,3 +221,12 @@ def test_the_sqlstate_decides_on_a_retry(project, postgres, trouble, is_transien
     write(project, wide_rows(1000))
     project.run(expect=0 if is_transient else 1)
     assert postgres.rows("SELECT count(*) FROM target") == [(1000 if is_transient else 0,)]
+
+
+def test_a_client_library_that_cannot_be_loaded_names_its_package(project, postgres):
+    broken = project.write("lib/libpq.so.5", "")
+    connect(project, postgres)
+    write(project, "SELECT 1 AS id")
+    said = project.run(env={"LD_LIBRARY_PATH": str(broken.parent)}, expect=1).text
+    assert "PZ0741" in said
+    assert "libpq5" in said

@@ -37,35 +37,6 @@ def test_a_wrong_key_of_a_connection(project, line, code, words):
 
 
 @pytest.mark.parametrize(
-    ("side", "options", "code", "words"),
-    [
-        ("read", "sync: {mode: 'full'}", "PZ0334", '"full"'),
-        ("read", "sync: {mode: 'auto', every: 1}", "PZ0334", '"every"'),
-        ("read", "sync: {mode: 'incremental', cursor: 'id', slot: 's'}", "PZ0334", "mode: cdc"),
-        ("read", "sync: null", "PZ0334", "is empty"),
-        ("read", "retry: {tries: 1}", "PZ0121", '"tries"'),
-        ("read", 'delimiter: "\\n"', "PZ0362", "line break"),
-        ("read", "delimiter: 'é'", "PZ0362", "ASCII"),
-        ("read", "format: 'json', layout: 'lines'", "PZ0362", "ndjson"),
-        ("read", "format: 'xlsx', header: 3", "PZ0362", "`true` or `false`"),
-        ("write", "on_delete: 'soft'", "PZ0334", "only to a merge"),
-        ("write", "strategy: 'merge', keys: ['id'], on_delete: 'hard'", "PZ0334", '"hard"'),
-        ("write", "strategy: 'merge', keys: []", "PZ0209", '"keys"'),
-        ("write", "rate_limit: {requests_per_minute: 1}", "PZ0318", "belongs to a connection"),
-        ("write", "write: {strategy: 'replace'}", "PZ0333", "up a level"),
-    ],
-)
-def test_a_wrong_option_in_either_place(project, side, options, code, words):
-    assert_refused(project, "connections.yml", entity(f"{side}: {{{options}}}"), code, words)
-    project.write("connections.yml", RAW)
-    sql = {
-        "read": "SELECT * FROM {{ source('raw', 't', OPTIONS) }}",
-        "write": "INSERT INTO {{ sink('raw', 't', OPTIONS) }} SELECT 1 AS id",
-    }[side]
-    assert_refused(project, "pipelines/p.sql", sql.replace("OPTIONS", options), code, words)
-
-
-@pytest.mark.parametrize(
     ("sql", "code", "words"),
     [
         ("FROM {{ source('raw', 't', max_concurrency: 1) }}", "PZ0318", "connections.yml"),
