@@ -198,7 +198,9 @@ enum { DELTA_CODES = 10000 };
     X(E_ENV_FILE, 711, "`--env` names a connections file that does not exist.")                    \
     X(W_SIDECAR_REPLACED, 712, "Warning: a later sidecar replaces an earlier one.")                \
     X(W_FILE_IGNORED, 713, "Warning: a project file lies where pz does not read it.")              \
-    X(E_SAMPLE_MISMATCH, 720, "An input changed between the inference of its types and its read.") \
+    X(E_SAMPLE_MISMATCH, 720,                                                                      \
+      "A row does not fit the types of a sample. pz then infers them from all rows, and reads "    \
+      "again.")                                                                                    \
     X(W_HEADER_IS_DATA, 721, "Warning: the row taken as a CSV header looks like data.")            \
     X(W_BLANK_ROWS, 722,                                                                           \
       "Warning: a CSV sink wrote rows of only NULLs or spaces, which read as blank.")              \
@@ -221,7 +223,8 @@ enum { DELTA_CODES = 10000 };
     X(E_JSONATA, 750,                                                                              \
       "A JSONata expression does not compile, or fails; the message has its own code.")            \
     X(E_JSONATA_USAGE, 751, "`pz jsonata` was given wrong arguments or flags.")                    \
-    X(E_GRPC, 755, "A gRPC server cannot be reached, or its reply is not gRPC.")                   \
+    X(E_GRPC, 755,                                                                                 \
+      "A gRPC call failed. It is reported as a failure of Spark, of a connector or of telemetry.") \
     X(E_CONNECTOR_USAGE, 756, "`pz connector test` was given a wrong package or config.")          \
     X(W_PACKAGE, 757, "Warning: a package asks for something that pz does not know.")              \
     X(W_CONNECTOR, 758,                                                                            \
