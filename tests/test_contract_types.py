@@ -88,6 +88,13 @@ def test_a_database_gives_them(db):
     assert read(db.project, "'db', 't'", types) == ["\\xFF\\x00", stamp, stamp, "25:00:00", "b"]
 
 
+def test_a_delta_table_gives_them(lake):
+    lake.write("SELECT 'a'::BLOB AS c0, TIMESTAMP '2030-01-02 03:04:05' AS c1, [1.5] AS c2")
+    lake.clear()
+    seen = read(lake.project, "'lake', 't'", ["blob", "timestamp_s", "double[1]"])
+    assert seen == ["a", "2030-01-02 03:04:05", "[1.5]"]
+
+
 @on("postgres")
 def test_an_instant_is_taken_in_utc(db):
     db.run("CREATE TABLE t AS SELECT timestamptz '2030-01-02 03:04:05.5+02' AS c0")

@@ -74,13 +74,15 @@ const Shape *shape_parse(Arena *a, const char *text) {
 const Shape *shape_of_type(Arena *a, const Type *type) {
     if (type->kind == TYPE_TIMESTAMPTZ) return shape_parse(a, "TIMESTAMP WITH TIME ZONE");
     if (!type_is_nested(type->kind)) return shape_parse(a, type_text(a, type));
+    if (type->length) {
+        const Shape *item = shape_of_type(a, &type->children.items[0].type);
+        return shape_parse(a, text_format(a, "%s[%d]", item->text, type->length));
+    }
     ShapeFields fields = {0};
     FOR_EACH (child, type->children)
         PUSH(a, fields,
              (ShapeField){type->kind == TYPE_STRUCT ? child->name : NULL,
                           shape_of_type(a, &child->type)});
-    if (type->length)
-        return shape_parse(a, text_format(a, "%s[%d]", fields.items->shape->text, type->length));
     if (type->kind == TYPE_LIST) return shape_nest(a, SHAPE_LIST, fields);
     return shape_nest(a, type->kind == TYPE_MAP ? SHAPE_MAP : SHAPE_STRUCT, fields);
 }
