@@ -548,6 +548,41 @@ def test_an_undefined_value_never_widens_a_computed_where(shop, where):
     assert shop.rows() == [(1, 1), (3, 2)]
 
 
+BUILDS = step("transform", '{"w": {"a": input.a, "b": 1}, "other": {"b": input.none}}', "builds")
+
+
+@on("sqlite")
+@pytest.mark.parametrize(
+    ("between", "where"),
+    [
+        ([], "input.w"),
+        ([], '$merge([input.w, {"b": 1}])'),
+        ([step("transform", "1"), query("SELECT 1 AS n")], "steps.builds.output.w"),
+        ([step("transform", "[1]"), step("sort", "input")], "steps.builds.output.w"),
+        ([step("sort", "1"), step("delay", 1, concurrency=2), step("log", spool=True)], "input.w"),
+        ([step("transform", '{"l": [input.w]}'), step("split", {"value": "l"})], "input"),
+        ([step("log", batch=2), step("split", '{"value": input.w}')], "input"),
+        ([step("lookup", {"connector": "db", "table": "t", "where": {"b": 2}})], "input.w"),
+    ],
+)
+def test_a_where_from_an_earlier_step_loses_no_key_unseen(shop, between, where):
+    shop.run("CREATE TABLE t (a integer, b integer)")
+    shop.fill("t", [(1, 1), (2, 1), (3, 2)])
+    done = shop.through([{"a": 2}, {}], BUILDS, *between, delete(where=where), expect=1)
+    assert 'item 2: "a" in "where" is undefined' in done.stderr.replace(' (item 2 of "query")', "")
+    assert shop.rows() == [(1, 1), (3, 2)]
+
+
+@on("sqlite")
+def test_what_an_earlier_step_lost_stops_no_other_where(shop):
+    shop.run("CREATE TABLE t (a integer, b integer)")
+    shop.fill("t", [(1, 1), (2, 1), (3, 2)])
+    finds = step("lookup", '{"connector": "db", "table": "t", "where": input.w}')
+    assert shop.through([{}], BUILDS, finds).items[0]["t"] is None
+    for where in '$merge([input.w, {"a": 2}])', 'input.w ~> |$|{}, "a"|':
+        assert counts(shop.through([{}], BUILDS, delete(where=where))) == [1]
+
+
 @on("sqlite")
 @pytest.mark.parametrize(
     "where",

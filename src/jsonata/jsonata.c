@@ -72,10 +72,11 @@ Err *jsonata_evaluate(Arena *a, const Jsonata *program, const JsonataRequest *re
                .has_half_pair = program->compiler.has_half_pair,
                .is_traced = request->trace != NULL};
     budgets_start(&ev, &request->limits);
+    Value input = ev.root = with_losses(&ev, request->input, request->losses);
     Frame *globals = frame_enter(&ev, &program->globals, NULL);
     for (size_t i = 0; i < program->globals.names.len; i++)
         globals->slots[i] = request->variables[i];
-    Value result = evaluate(&ev, program->root, as_whole_input(&ev, request->input), globals);
+    Value result = evaluate(&ev, program->root, as_whole_input(&ev, input), globals);
     if (request->trace) request->trace->raw = result;
     if (result.kind != V_FAILED && result.kind != V_UNDEFINED) result = make_plain(&ev, result);
     *out = result.kind == V_FAILED ? UNDEFINED : result;
@@ -100,6 +101,10 @@ JsonataTrace jsonata_trace_member(JsonataTrace trace, Str key) {
 
 Str jsonata_lost_key(JsonataTrace trace, size_t index) {
     return index < lost_keys(trace.raw) ? trace.raw.members[trace.raw.len + index].key : (Str){0};
+}
+
+Value jsonata_losses(Arena *a, JsonataTrace trace) {
+    return losses_of(a, trace.raw);
 }
 
 void jsonata_mark(Jsonata *program, bool marks_all) {

@@ -58,6 +58,7 @@ typedef struct {
     const Value *variables; /* one for each of the host's */
     JsonataLimits limits;
     JsonataTrace *trace; /* optional; it is filled */
+    Value losses;        /* of the input, as jsonata_losses gives them; only with a trace */
 } JsonataRequest;
 
 /* `*out` is plain JSON, or undefined. It may point into `a`, the request's values and the program.
@@ -74,6 +75,11 @@ JsonataTrace jsonata_trace_member(JsonataTrace trace, Str key);
 /* The keys that an object lacks as their values were undefined; past the last, `ptr` is NULL. They
  * outlast variables, functions, $merge and transforms, but not $sift, $spread or $each. */
 Str jsonata_lost_key(JsonataTrace trace, size_t index);
+
+/* All the lost keys of a result as plain JSON, for a later evaluation to go on from. It has the
+ * result's shape: `true` under a key that is lost, and null or nothing for a part that has lost
+ * none. Undefined if there are none at all. */
+Value jsonata_losses(Arena *a, JsonataTrace trace);
 
 /* Marks the object constructors whose value may be the whole result, by way of blocks, conditions,
  * variables, lambdas and $merge; or else all of them. Before any thread evaluates. */

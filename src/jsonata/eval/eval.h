@@ -218,6 +218,10 @@ bool builder_put_lost(Eval *ev, ObjectBuilder *builder, Value from);
 /* The first `len` of `count` members. A traced evaluation keeps the others as its lost keys. */
 Value object_with_lost(const Eval *ev, Member *members, size_t len, size_t count);
 
+/* losses.c: lost keys as JSON, and back. */
+Value losses_of(Arena *a, Value v);
+Value with_losses(Eval *ev, Value v, Value losses);
+
 /* compare.c. These give true, false or FAILED. */
 
 Value truth_of_any(Eval *ev, Value v);

@@ -233,6 +233,18 @@ static TaskStep load_step(TaskLoader *l, const Doc *doc, bool is_in_loop) {
     return step;
 }
 
+static bool takes_where_from_items(Arena *a, const TaskStep *step) {
+    static const char *const path[] = {"args", "where", NULL};
+    bool has_where = step->methods & (1 << METHOD_READ | 1 << METHOD_UPDATE | 1 << METHOD_DELETE);
+    return has_where && is_any_unknown(step_outline(a, step, path + (step->type == &lookup_step)));
+}
+
+static void find_who_notes_losses(Arena *a, TaskSteps steps) {
+    for (size_t i = steps.len; i-- > 1;)
+        steps.items[i - 1].notes_losses =
+            steps.items[i].notes_losses || takes_where_from_items(a, &steps.items[i]);
+}
+
 TaskSteps steps_load(TaskLoader *l, const Doc *list, bool is_in_loop) {
     TaskSteps steps = {0};
     Map names = {0};
@@ -246,5 +258,6 @@ TaskSteps steps_load(TaskLoader *l, const Doc *list, bool is_in_loop) {
         PUSH(l->arena, steps, step);
     }
     references_trace(l, steps);
+    find_who_notes_losses(l->arena, steps);
     return steps;
 }

@@ -17,13 +17,18 @@ Err *stage_evaluate(Stage *stage, const Expression *e, const Item *item, Value *
         {STR("input"), item ? item->value : (Value){0}},
     };
     const BudgetKeys *budget = &job->bound->task.keys.jsonata;
-    bool is_traced = stage->step && e == &stage->step->config && stage->type != &transform_step;
+    bool is_traced = stage->step && e == &stage->step->config &&
+                     (stage->type != &transform_step || stage->step->notes_losses);
     JsonataRequest evaluation = {{V_OBJECT, .len = COUNT_OF(context) - !item,
                                   .members = arena_copy(&stage->scratch, context, sizeof context)},
                                  &stage->cursor,
                                  {budget->max_depth, budget->timeout_ms,
                                   budget->max_memory_mib * (int64_t)MIB, request->cancelled},
                                  is_traced ? &stage->trace : NULL};
+    if (is_traced && item && item->losses) {
+        value_set(&stage->scratch, &evaluation.losses, "input", item->losses->of_value);
+        value_set(&stage->scratch, &evaluation.losses, "steps", item->losses->of_steps);
+    }
     return jsonata_evaluate(&stage->scratch, e->program, &evaluation, out, NULL);
 }
 
@@ -168,6 +173,19 @@ Value stage_main_value(Stage *stage, const Item *item, Value config) {
     if (stage->step->config.program) return config;
     return value_is_nothing(value_get(config, key)) ? item->value
                                                     : stage_field(stage, item, config, key);
+}
+
+Value stage_main_losses(Stage *stage, const Item *item, Value config) {
+    const char *key = stage->type->main_key;
+    if (!stage->step->notes_losses) return (Value){0};
+    if (stage->step->config.program) {
+        Value losses = jsonata_losses(&stage->scratch, stage->trace);
+        return key && is_wrapper(stage, config) ? value_get(losses, key) : losses;
+    }
+    Value field = key ? value_get(config, key) : (Value){0};
+    return value_is_nothing(field)
+               ? item_losses(item)
+               : item_field(item_losses(item), scalar_spelling(&stage->scratch, field));
 }
 
 bool stage_is_config(const Stage *stage, Value config) {

@@ -21,15 +21,22 @@ typedef struct {
     int64_t position;
 } Origin;
 
+/* The keys that expressions have left out of an item, as their values were undefined. A `where`
+ * that lacks one would match too many rows. Each is as jsonata_losses gives it. */
+typedef struct {
+    Value of_value, of_steps;
+} Losses;
+
 /* It is valid until the call that it is passed to returns. Who keeps it longer copies it. */
 struct Item {
     Value value;
     Value steps; /* `steps` in expressions, as far as later ones read it */
     Origin origin;
-    int64_t position; /* among the items that the stage has taken, from 1 */
-    int64_t count;    /* of a batch: the items in it */
-    Write *write;     /* the latest that it caused, until that is known to have committed */
-    bool is_count;    /* `value` is the `{"rows": n}` of that write */
+    int64_t position;     /* among the items that the stage has taken, from 1 */
+    int64_t count;        /* of a batch: the items in it */
+    Write *write;         /* the latest that it caused, until that is known to have committed */
+    bool is_count;        /* `value` is the `{"rows": n}` of that write */
+    const Losses *losses; /* NULL if it has none, or if no later step asks */
 
     /* A checkpoint is no item. It says that all before it takes the cursor to `value`. */
     TaskCursor *cursor;
@@ -89,6 +96,7 @@ struct Stage {
     struct {
         int64_t size; /* 0 if it takes no batches */
         Values items;
+        Values losses; /* of the items, as far as the last that has any */
         VEC(int64_t) positions;
         Arena arena;
         bool is_ahead; /* one has gone out since the last checkpoint did */
@@ -140,6 +148,7 @@ void spool_configure(Stage *spool, bool publishes_files, bool keeps_items);
 
 /* `from` may be NULL, for a value that stems from no one item. */
 bool stage_emit(Stage *stage, const Item *from, Value value);
+bool stage_emit_lossy(Stage *stage, const Item *from, Value value, Value losses);
 bool stage_send(Stage *stage, Item item);
 void stage_pass(Stage *stage, const Item *item); /* unchanged, and behind any work in flight */
 void stage_admit(Stage *stage, Item item);
@@ -187,6 +196,10 @@ void stage_warn_of_missing_fields(Stage *stage);
 /* What a STEP_BARE_CONFIG gives; by default the item. */
 Value stage_main_value(Stage *stage, const Item *item, Value config);
 
+/* The losses of that value, or of what a `transform` gives; undefined unless the step notes them.
+ */
+Value stage_main_losses(Stage *stage, const Item *item, Value config);
+
 /* False for an object with a key that the step's type lacks. */
 bool stage_is_config(const Stage *stage, Value config);
 
@@ -212,6 +225,16 @@ void stage_unpark(Stage *stage); /* those that are ready */
 void flow_unpark_below(const Stage *stage);
 
 /* item.c */
+static inline Value item_losses(const Item *item) {
+    return item->losses ? item->losses->of_value : (Value){0};
+}
+
+/* For an item that follows from `from`. It is `room`, or NULL. */
+static inline const Losses *losses_after(const Item *from, Value of_value, Losses *room) {
+    *room = (Losses){of_value, from->losses ? from->losses->of_steps : (Value){0}};
+    return room->of_value.kind || room->of_steps.kind ? room : NULL;
+}
+
 Item item_copy(Arena *a, const Item *item);
 Value item_field(Value item, Str name); /* a member, or else a path with dots */
 Value steps_with(Arena *a, Value steps, const char *name, Value output);

@@ -5,6 +5,9 @@ Item item_copy(Arena *a, const Item *item) {
     Item copy = *item;
     if (!item->is_count) copy.value = value_copy(a, item->value); /* a count is set later */
     copy.steps = value_copy(a, item->steps);
+    if (!item->losses) return copy;
+    Losses losses = {value_copy(a, item->losses->of_value), value_copy(a, item->losses->of_steps)};
+    copy.losses = arena_copy(a, &losses, sizeof losses);
     return copy;
 }
 
@@ -24,17 +27,30 @@ Value steps_with(Arena *a, Value steps, const char *name, Value output) {
 typedef struct {
     Origin origin;
     TaskCursor *cursor;
-    uint32_t is_final, has_steps;
+    uint32_t is_final;
+    uint16_t has_steps, has_losses;
 } Header;
 
 Str item_encode(Arena *a, const Item *item) {
-    Header header = {item->origin, item->cursor, item->is_final, item->steps.len > 0};
+    Header header = {item->origin, item->cursor, item->is_final, item->steps.len > 0,
+                     item->losses != NULL};
     Buf bytes = buf_new(a);
     buf_add(&bytes, (Str){(const char *)&header, sizeof header});
     json_put_value(&(JsonWriter){&bytes}, NULL, item->value);
     buf_add_char(&bytes, '\n');
     if (header.has_steps) json_put_value(&(JsonWriter){&bytes}, NULL, item->steps);
+    if (item->losses) {
+        Value both[] = {item->losses->of_value, item->losses->of_steps};
+        json_put_value(&(JsonWriter){&bytes}, NULL, value_of_items((Values){both, 2}));
+    }
     return buf_str(&bytes);
+}
+
+static bool decode_losses(Arena *a, JsonReader *reader, Item *out) {
+    Value both;
+    if (!json_reader_next(a, reader, &both)) return false;
+    out->losses = arena_copy(a, &(Losses){both.items[0], both.items[1]}, sizeof(Losses));
+    return true;
 }
 
 Err *item_decode(Arena *a, Str bytes, Item *out) {
@@ -44,7 +60,8 @@ Err *item_decode(Arena *a, Str bytes, Item *out) {
     AUTO(JsonReader) reader = json_reader_new(str_skip(bytes, sizeof header));
     bool is_read = json_reader_next(a, &reader, &out->value);
     json_reader_skip_space(&reader);
-    if (is_read && (!header.has_steps || json_reader_next(a, &reader, &out->steps))) return NULL;
+    is_read = is_read && (!header.has_steps || json_reader_next(a, &reader, &out->steps));
+    if (is_read && (!header.has_losses || decode_losses(a, &reader, out))) return NULL;
     return err_new(E_LIMIT, NO_LOC, "an item cannot be read back from the disk: %s",
                    reader.problem);
 }

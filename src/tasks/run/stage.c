@@ -46,6 +46,12 @@ bool stage_send(Stage *stage, Item item) {
         stage_fail(stage, run_cancelled());
         stage_close(item.is_count ? stage : stage + 1); /* its write is under way, so it goes on */
     }
+    Losses losses;
+    if (step && step->last_reader && item_losses(&item).kind) {
+        item.losses = losses_after(&item, item_losses(&item), &losses);
+        losses.of_steps =
+            steps_with(&stage->outgoing, losses.of_steps, step->keys.name, losses.of_value);
+    }
     if (step) {
         FOR_EACH (name, step->forgets) value_set(&stage->outgoing, &item.steps, *name, (Value){0});
         if (step->last_reader)
@@ -59,9 +65,16 @@ bool stage_send(Stage *stage, Item item) {
     return is_taken;
 }
 
+bool stage_emit_lossy(Stage *stage, const Item *from, Value value, Value losses) {
+    Losses room;
+    const Losses *own = losses_after(from, losses, &room);
+    return stage_send(
+        stage, (Item){value, from->steps, from->origin, .write = from->write, .losses = own});
+}
+
 bool stage_emit(Stage *stage, const Item *from, Value value) {
-    if (!from) return stage_send(stage, (Item){value});
-    return stage_send(stage, (Item){value, from->steps, from->origin, .write = from->write});
+    return from ? stage_emit_lossy(stage, from, value, (Value){0})
+                : stage_send(stage, (Item){value});
 }
 
 void stage_send_mark(Stage *stage, Item mark) {
@@ -122,10 +135,12 @@ static void send_batch(Stage *stage) {
     if (items.len && !refuses(stage)) {
         Item batch = {value_of_items(items), .position = stage->batch.positions.items[0],
                       .count = (int64_t)items.len};
+        Losses losses = {value_of_items(stage->batch.losses)};
+        if (stage->batch.losses.len) batch.losses = &losses;
         stage->batch.is_ahead = true;
         fail_in_turn(stage, &batch, take(stage, &batch));
     }
-    stage->batch.items = (Values){0};
+    stage->batch.items = stage->batch.losses = (Values){0};
     stage->batch.positions.len = 0;
     arena_reset(&stage->batch.arena);
     if (!stage->holds_marks) release_marks(stage);
@@ -141,6 +156,11 @@ static void add_to_batch(Stage *stage, const Item *item) {
     FOR_EACH (held, stage->held)
         if (is_exact(stage, &(*held)->mark)) (*held)->mark.cursor = NULL;
     PUSH(&stage->arena, stage->batch.positions, item->position);
+    if (item_losses(item).kind) {
+        while (stage->batch.losses.len < stage->batch.items.len)
+            PUSH(a, stage->batch.losses, (Value){V_NULL});
+        PUSH(a, stage->batch.losses, value_copy(a, item_losses(item)));
+    }
     PUSH(a, stage->batch.items, value_copy(a, item->value));
     if ((int64_t)stage->batch.items.len == stage->batch.size) send_batch(stage);
 }

@@ -34,7 +34,9 @@ static bool keep(Work *work, const Item *item) {
 }
 
 static bool send(Work *work, Value value) {
-    return stage_send(work->stage, (Item){value, work->item.steps, origin_of(work)});
+    Losses room;
+    const Losses *own = losses_after(&work->item, (Value){0}, &room);
+    return stage_send(work->stage, (Item){value, work->item.steps, origin_of(work), .losses = own});
 }
 
 bool work_emit(Work *work, Value value) {

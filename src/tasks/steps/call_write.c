@@ -50,7 +50,9 @@ static Err *changes_of(Stage *stage, Call call, Change **out, size_t *count) {
 }
 
 static void send_count(Stage *stage, Item item, Write *write, bool is_known) {
+    Losses losses;
     item.value = write_count_value(&stage->scratch, (int64_t)write->change_count);
+    item.losses = losses_after(&item, (Value){0}, &losses);
     item.write = write;
     item.is_count = true;
     if (is_known || !stage->count_is_read || item_conclude(&stage->scratch, &item))

@@ -210,7 +210,9 @@ static Err *take(Stage *stage, const Item *item, Value config) {
         return err_new(E_NO_MATCH, NO_LOC, "no row of %s matches %s", fetch.resource,
                        json_text(a, fetch.where));
     value_set(a, &joined, into ? into : fetch.resource, row);
-    stage_emit(stage, item, joined);
+    Value losses = item_losses(item);
+    if (losses.kind) value_set(a, &losses, into ? into : fetch.resource, (Value){0});
+    stage_emit_lossy(stage, item, joined, losses);
     return NULL;
 }
 

@@ -6,7 +6,8 @@
 #include <math.h>
 
 static Err *transform(Stage *stage, const Item *item, Value config) {
-    if (config.kind != V_UNDEFINED) stage_emit(stage, item, config);
+    if (config.kind != V_UNDEFINED)
+        stage_emit_lossy(stage, item, config, stage_main_losses(stage, item, config));
     return NULL;
 }
 
@@ -40,8 +41,13 @@ const StepType filter_step = {
 /* JSONata gives a lone match as itself, so what is no array counts as one element. */
 static Err *split(Stage *stage, const Item *item, Value config) {
     Value list = stage_main_value(stage, item, config);
-    if (list.kind != V_ARRAY && !value_is_nothing(list)) stage_emit(stage, item, list);
-    for (size_t i = 0; i < value_count(list) && stage_emit(stage, item, list.items[i]);) i++;
+    Value losses = stage_main_losses(stage, item, config);
+    if (list.kind != V_ARRAY && !value_is_nothing(list))
+        stage_emit_lossy(stage, item, list, losses);
+    for (size_t i = 0; i < value_count(list); i++) {
+        Value own = i < value_count(losses) ? losses.items[i] : (Value){0};
+        if (!stage_emit_lossy(stage, item, list.items[i], own)) break;
+    }
     return NULL;
 }
 
