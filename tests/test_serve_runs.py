@@ -8,8 +8,8 @@ import sqlite3
 from pathlib import Path
 
 import pytest
-from harness import Project
-from increments import ACCEPT, ONCE, add, landed, load, watermark
+from harness import PZ_TESTING, Project
+from increments import ACCEPT, ONCE, add, declare, landed, load, watermark
 from pcp import wait_until
 from served import Served
 from served_runs import (
@@ -391,6 +391,36 @@ def test_a_retry_refreshes_only_the_sources_that_still_need_it(served, how):
     project.write("data/v.csv", "id,c\n7,7\n")
     assert retry(served, failed)["status"] == "success"
     assert [landed(project, name) for name in "tuv"] == [[1, 2], [1, 2], [7]]
+
+
+def retry_a_refresh_that_was_killed_early(served):
+    run = served.start(env={"PZ_FAULT": "kill:before-read"}).run(flow="*", full_refresh=True)
+    served.stop()
+    assert retry(served.start(), run)["status"] == "success"
+
+
+def test_a_retry_does_not_take_an_older_first_read_for_its_refresh(served):
+    blocker = write_blocked_flow(served.project)
+    served.project.run(expect=1)
+    blocker.unlink()
+    add(served.project, (2, 2))
+    retry_a_refresh_that_was_killed_early(served)
+    assert landed(served.project, "u") == [1, 2]
+
+
+def test_a_retry_does_not_take_an_older_watermark_for_its_refresh(served):
+    project = served.project
+    declare(project)
+    entity = "v: {read: {path: 'v/*.csv', sync: {mode: incremental, cursor: c}}}"
+    project.write("connections.yml", f"{(project.dir / 'connections.yml').read_text()}    {entity}")
+    load(project, sql="FROM {{ source('raw', 't') }} UNION ALL FROM {{ source('raw', 'v') }}")
+    add(project, (1, 1))
+    add(project, (7, 7), entity="v")
+    project.binary = PZ_TESTING
+    project.run(env={"PZ_FAULT": "kill:before-watermark-saved"}, expect=-signal.SIGKILL)
+    shutil.rmtree(project.dir / "out")
+    retry_a_refresh_that_was_killed_early(served)
+    assert landed(project) == [1, 7]
 
 
 def test_a_full_refresh_is_not_retried_after_a_later_run(served):

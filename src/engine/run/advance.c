@@ -81,19 +81,25 @@ static Err *save_readings(Positions *positions, Position *p) {
     return state_put(a, positions->store, SCOPE_READINGS, &p->readings_entry, buf_text(&text));
 }
 
+/* A retry takes the id of a refresh to mean that the source has been refreshed. */
+static const char *advanced_by(const Positions *positions, const Position *p) {
+    const char *earlier = p->slice.token ? p->token.run_id : p->stored.run_id;
+    return position_predates_refresh(positions, p) ? earlier ?: "" : positions->workspace->run.id;
+}
+
 static Err *save_position(Positions *positions, Position *p) {
     TRY(fault_point("before-readings-saved"));
     TRY(save_readings(positions, p));
     TRY(fault_point("before-watermark-saved"));
     if (p->slice.next.value.is_set) {
         Watermark next = p->slice.next;
-        next.run_id = positions->workspace->run.id;
+        next.run_id = advanced_by(positions, p);
         TRY(watermark_save(&p->arena, positions->store, &p->watermark_entry, next));
         p->stored = next;
     }
     if (p->slice.token)
         TRY(sync_token_save(&p->arena, positions->store, &p->token_entry,
-                            (SyncToken){p->slice.token, positions->workspace->run.id}));
+                            (SyncToken){p->slice.token, advanced_by(positions, p)}));
     return NULL;
 }
 

@@ -171,12 +171,20 @@ static Err *recover(Positions *positions, PositionGroup *group) {
     return NULL;
 }
 
+bool position_predates_refresh(const Positions *positions, const Position *p) {
+    AUTO(Arena) a = {0};
+    const char *began_in = positions->refresh_began_in ?: positions->workspace->run.id;
+    return positions->full_refresh &&
+           strncmp(run_id_new(&a, p->slice.read_at_us), began_in, strcspn(began_in, "Z")) < 0;
+}
+
 /* Only state can tell, since a run may die between a sink's commit and its record of that. The ids
  * of runs sort by time. */
 static bool has_refreshed(const Positions *positions, const Position *p) {
     const char *stored_by = p->token.text ? p->token.run_id : p->stored.run_id;
     if (!positions->refresh_began_in) return false;
-    if (p->is_kept && !p->slice.from.value.is_set) return true;
+    if (p->is_kept && !p->slice.from.value.is_set && !position_predates_refresh(positions, p))
+        return true;
     return stored_by && is_digit(*stored_by) && strcmp(stored_by, positions->refresh_began_in) >= 0;
 }
 

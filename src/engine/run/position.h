@@ -90,6 +90,9 @@ static inline bool position_rereads(const Position *position) {
  * holds is the group's `refusal`; the error returned stops the whole run. */
 MUST_USE Err *position_open(Positions *positions, Position *position);
 
+/* Whether this run is a full refresh, and the slice is of a run before that began. */
+bool position_predates_refresh(const Positions *positions, const Position *p);
+
 /* When the oldest slice that is replayed above `node` was read; 0 if there is none. */
 int64_t positions_replay_time_us(const Positions *positions, const Node *node);
 
