@@ -477,3 +477,13 @@ def test_a_job_gives_each_node_its_job_config(served):
 def test_a_task_sets_its_budgets(tasks, budget, config, code):
     assert len(tasks.through([0], step("transform", config)).items) == 1
     assert code in tasks.through([0], step("transform", config), jsonata=budget, expect=1).stderr
+
+
+@pytest.mark.parametrize(
+    ("flags", "code", "line"), [([], "PZ0800", 2), (["--arguments", "[]"], "PZ0801", None)]
+)
+def test_an_error_before_the_run_is_json_too(tasks, flags, code, line):
+    tasks.task("steps:\n  - {name: a, type: nope}\n")
+    [event] = tasks.run("--log-format", "json", *flags, expect=2).events
+    assert (event["event"], event["runId"], event["level"]) == ("run_notice", None, "error")
+    assert (event["code"], event.get("line")) == (code, line)

@@ -125,13 +125,18 @@ static Status status_for(const Err *err) {
     }
 }
 
-Status console_report(Diag *diag, FILE *notes_to) {
+Status console_status(const Diag *diag) {
     Status status = STATUS_OK;
-    diag_sort(diag);
-    FOR_EACH (finding, diag->findings) {
-        console_finding(finding->severity == SEVERITY_NOTE ? notes_to : stderr, finding);
+    FOR_EACH (finding, diag->findings)
         if (finding->severity == SEVERITY_ERROR) status = GREATER(status, status_for(finding->err));
-    }
+    return status;
+}
+
+Status console_report(Diag *diag, FILE *notes_to) {
+    Status status = console_status(diag);
+    diag_sort(diag);
+    FOR_EACH (finding, diag->findings)
+        console_finding(finding->severity == SEVERITY_NOTE ? notes_to : stderr, finding);
     Diag_cleanup(diag);
     return status;
 }

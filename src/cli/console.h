@@ -29,6 +29,9 @@ void console_json(FILE *to, const char *json);
 
 void console_finding(FILE *to, const Finding *finding);
 
+/* The status that its errors call for. */
+Status console_status(const Diag *diag);
+
 /* Prints notes to `notes_to`, and the rest to stderr. Empties `diag`, and returns the status that
  * its errors call for. */
 Status console_report(Diag *diag, FILE *notes_to);

@@ -7,6 +7,7 @@
 #include "cli/live.h"
 #include "cli/run_log.h"
 #include "state/events.h"
+#include "state/result_json.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -69,6 +70,38 @@ void task_log_notify(void *context, const Event *event) {
     pthread_mutex_lock(&log->lock);
     show(&a, log, event);
     pthread_mutex_unlock(&log->lock);
+}
+
+static void print_notice(const Finding *finding) {
+    AUTO(Arena) a = {0};
+    Buf text = buf_new(&a);
+    JsonWriter w = {&text};
+    json_begin_object(&w, NULL);
+    json_put_text(&w, "event", event_name(EVENT_RUN_NOTICE));
+    json_put_text(&w, "at", clock_format_iso(&a, clock_wall_us()));
+    json_put_null(&w, "runId");
+    json_put_text(&w, "level",
+                  finding->severity == SEVERITY_ERROR  ? "error"
+                  : finding->severity == SEVERITY_NOTE ? "note"
+                                                       : "warning");
+    result_put_err(&a, &w, finding->err);
+    json_end_object(&w);
+    console_json(stderr, buf_text(&text));
+}
+
+Status task_log_report(const TaskLog *log, Diag *diag) {
+    if (!log->is_json) return console_report(diag, stderr);
+    Status status = console_status(diag);
+    diag_sort(diag);
+    FOR_EACH (finding, diag->findings) print_notice(finding);
+    Diag_cleanup(diag);
+    return status;
+}
+
+Status task_log_fail(const TaskLog *log, Err *err) {
+    Diag diag = {0};
+    diag_check(&diag, err);
+    return task_log_report(log, &diag);
 }
 
 /* False if, since a signal, the reader has taken nothing for a while. */

@@ -1,5 +1,4 @@
 /* cli/verb_task_run.c: `pz task run`. */
-#include "cli/console.h"
 #include "cli/interrupts.h"
 #include "cli/requests.h"
 #include "cli/task_log.h"
@@ -48,7 +47,7 @@ static Err *read_request(Arena *a, const Invocation *call, TaskRequest *out) {
 static Status execute(const TaskRequest *request, const TaskLog *log) {
     AUTO(Diag) diag = {0};
     TaskRun *run = task_run_open(&diag, request);
-    if (!run) return console_report(&diag, stderr);
+    if (!run) return task_log_report(log, &diag);
     diag_sort(&diag);
     const RunResult *result;
     Err *err = task_run_execute(run, &diag, &result);
@@ -56,7 +55,7 @@ static Status execute(const TaskRequest *request, const TaskLog *log) {
     Status status = err || result->status == RUN_FATAL ? STATUS_FATAL
                     : result->failed                   ? STATUS_NODE_FAILED
                                                        : STATUS_OK;
-    console_fail(err);
+    task_log_fail(log, err);
     task_run_close(run);
     return status;
 }
@@ -69,7 +68,7 @@ Status verb_task_run(Arena *a, const Invocation *call) {
     Telemetry *telemetry = NULL;
     Err *err = read_request(a, call, &request);
     if (!err) err = telemetry_flags_open(a, call, stderr, &telemetry);
-    if (err) return console_fail(err);
+    if (err) return task_log_fail(&log, err);
     signal(SIGPIPE, SIG_IGN);
     task_allow_all_open_files();
     request.cancelled = &cancelled;
