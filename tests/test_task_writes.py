@@ -143,6 +143,15 @@ def test_a_later_upsert_does_not_hide_a_bad_one_of_its_key(shop, bad):
     assert shop.rows() == [(1, 3), (2, 2)]
 
 
+def test_an_upsert_of_a_row_that_exists_needs_only_what_changes(shop):
+    shop.run("CREATE TABLE t (id integer PRIMARY KEY, must integer NOT NULL, v integer)")
+    shop.fill("t", [(1, 1, 1), (2, 2, 2)])
+    items = [{"id": 1, "v": 5}, {"id": 3, "v": 6}, {"id": 2}]
+    shop.through(items, upsert(error_handling="ignore"), flags=KEEP_REJECTS)
+    assert shop.rows() == [(1, 1, 5), (2, 2, 2)]
+    assert [reject["item"] for reject in shop.rejects()] == [items[1]]
+
+
 @on("postgres", "duckdb")
 def test_the_last_upsert_of_a_key_wins_however_often_and_however_spelled(shop):
     shop.run("CREATE TABLE t (id timestamp PRIMARY KEY, v integer)")

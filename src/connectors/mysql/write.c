@@ -6,6 +6,8 @@
 
 #include "base/id.h"
 
+#include <mysqld_error.h>
+
 static SqlArg index_parts(Arena *a, TextList keys, DbColumns columns) {
     enum { ENOUGH_CHARACTERS = 191 };
     int64_t share = MY_INDEX_BYTES / MY_CHARACTER_BYTES / (int64_t)keys.len;
@@ -155,17 +157,32 @@ static Err *update_changed(Db *db, const DbWrite *write) {
                                 joined(a, write, write->stage), sql_part(changes), sql_part(same)));
 }
 
+/* The server misses a column that has no default even if there is no row to insert. */
+static Err *insert_new(Db *db, const DbWrite *write, const Sql *rest) {
+    Arena *a = db->env->arena;
+    Err *err = insert_from(db, write, rest);
+    if (!err || my_of(db)->last_number != ER_NO_DEFAULT_FOR_FIELD) return err;
+    Rows any = {0};
+    Err *unknown = my_query(a, db,
+                            MY_SQL(a, "SELECT 1 FROM {} AS s {} LIMIT 1",
+                                   sql_ident(write->stage.table), sql_part(rest)),
+                            &any);
+    if (unknown || any.row_count) return err_first_of(err, unknown);
+    err_free(err);
+    return NULL;
+}
+
 /* Looking for each row in a target with no index would scan it each time. */
 Err *my_merge(Db *db, const DbWrite *write) {
     Arena *a = db->env->arena;
     TRY(update_changed(db, write));
     if (write->has_unique_key)
-        return insert_from(db, write,
-                           MY_SQL(a, "LEFT JOIN {} AS t ON {} WHERE t.{} IS NULL",
-                                  sql_ident(write->target.table), same_keys(a, write),
-                                  sql_ident(write->keys.items[0])));
+        return insert_new(db, write,
+                          MY_SQL(a, "LEFT JOIN {} AS t ON {} WHERE t.{} IS NULL",
+                                 sql_ident(write->target.table), same_keys(a, write),
+                                 sql_ident(write->keys.items[0])));
     TRY(my_run(db, MY_SQL(a, "DELETE s FROM {}", joined(a, write, write->stage))));
-    return my_insert(db, write);
+    return insert_new(db, write, MY_SQL(a, ""));
 }
 
 Err *my_apply_deletes(Db *db, const DbWrite *write, DbName keys) {

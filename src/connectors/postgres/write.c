@@ -47,9 +47,15 @@ Err *pg_clear(Db *db, const DbWrite *write) {
     return pg_execute(pg_of(db), PG_SQL(&a, "DELETE FROM {}", table), PG_UNTIMED, NULL);
 }
 
+/* Of the row `target`, by the row `excluded`. */
+typedef struct {
+    Sql changes; /* may be empty */
+    const Sql *differs;
+} Update;
+
 /* `*<>` compares two records by their stored bytes. So it needs no equality for a type, and tells
  * 1.0 from 1.00 and 0 from -0. */
-static void add_update(Arena *a, Sql *upsert, const DbWrite *write) {
+static Update update_of(Arena *a, const DbWrite *write) {
     Sql changes = {buf_new(a), SQL_POSTGRES}, old = changes, new = changes;
     DbColumns values = db_value_columns(a, write);
     FOR_EACH (column, values) {
@@ -67,9 +73,7 @@ static void add_update(Arena *a, Sql *upsert, const DbWrite *write) {
         SQL(&changes, "{} = NULL", sql_ident(write->deleted_marker));
         SQL(differs, " OR target.{} IS NOT NULL", sql_ident(write->deleted_marker));
     }
-    if (changes.text.len)
-        SQL(upsert, "UPDATE SET {} WHERE {}", sql_part(&changes), sql_part(differs));
-    else SQL(upsert, "NOTHING");
+    return (Update){changes, differs};
 }
 
 static Sql *insert_from_stage(Arena *a, Db *db, const DbWrite *write) {
@@ -83,10 +87,51 @@ Err *pg_insert(Db *db, const DbWrite *write) {
     return pg_execute(pg_of(db), insert_from_stage(&a, db, write), PG_UNTIMED, NULL);
 }
 
+static Err *lacks_required_column(Arena *a, Db *db, const DbWrite *write, bool *out) {
+    const Sql *select = PG_SQL(
+        a,
+        "SELECT attname FROM pg_catalog.pg_attribute WHERE attrelid = {}::regclass AND attnum > 0 "
+        "AND attnotnull AND NOT atthasdef AND attidentity = ''",
+        sql_text(db_name(a, db, write->target).text));
+    TextList given = db_column_names(a, write->columns);
+    Rows required;
+    TRY(pg_query(a, pg_of(db), select, PG_TIMED, &required));
+    *out = false;
+    for (size_t i = 0; i < required.row_count; i++)
+        *out |= !text_list_has(given, rows_cell(&required, i, 0).ptr);
+    return NULL;
+}
+
+/* Leaves only the new rows in the stage. */
+static Err *update_existing(Arena *a, Db *db, const DbWrite *write, const Update *update) {
+    SqlArg target = db_name(a, db, write->target);
+    Sql *same = PG_SQL(a, "");
+    FOR_EACH (key, write->keys) {
+        SQL_SEPARATE(same, " AND ");
+        SQL(same, "target.{} = excluded.{}", sql_ident(*key), sql_ident(*key));
+    }
+    const Sql *statement = PG_SQL(a, "DELETE FROM {} AS excluded USING {} AS target WHERE {}",
+                                  db_name(a, db, write->stage), target, sql_part(same));
+    if (update->changes.text.len)
+        statement = PG_SQL(a,
+                           "WITH excluded AS ({} RETURNING excluded.*) "
+                           "UPDATE {} AS target SET {} FROM excluded WHERE {} AND ({})",
+                           sql_part(statement), target, sql_part(&update->changes), sql_part(same),
+                           sql_part(update->differs));
+    return pg_execute(pg_of(db), statement, PG_UNTIMED, NULL);
+}
+
+/* ON CONFLICT checks NOT NULL before it looks for the row. */
 Err *pg_merge(Db *db, const DbWrite *write) {
     AUTO(Arena) a = {0};
+    Update update = update_of(&a, write);
+    bool lacks_required = false;
+    TRY(lacks_required_column(&a, db, write, &lacks_required));
+    if (lacks_required) TRY(update_existing(&a, db, write, &update));
     Sql *upsert = insert_from_stage(&a, db, write);
     SQL(upsert, " ON CONFLICT ({}) DO ", sql_idents(write->keys));
-    add_update(&a, upsert, write);
+    if (update.changes.text.len)
+        SQL(upsert, "UPDATE SET {} WHERE {}", sql_part(&update.changes), sql_part(update.differs));
+    else SQL(upsert, "NOTHING");
     return pg_execute(pg_of(db), upsert, PG_UNTIMED, NULL);
 }
