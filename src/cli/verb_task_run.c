@@ -70,7 +70,6 @@ Status verb_task_run(Arena *a, const Invocation *call) {
     if (!err) err = telemetry_flags_open(a, call, stderr, &telemetry);
     if (err) return task_log_fail(&log, err);
     signal(SIGPIPE, SIG_IGN);
-    task_allow_all_open_files();
     request.cancelled = &cancelled;
     request.observer = telemetry_observe(telemetry, (Observer){task_log_notify, &log});
     request.print = task_log_print;

@@ -172,7 +172,6 @@ void tool_task_run(Call *call) {
     request.print = take_output;
     request.print_context = &output;
     request.prints_lines = has_output;
-    task_allow_all_open_files();
     TaskRun *run = task_run_open(&call->diag, &request);
     if (!run) return;
     const RunResult *result;

@@ -1,22 +1,14 @@
 /* tasks/run/run.c: a task's run, from its request to its record. */
 #include "base/clock.h"
 #include "base/suggest.h"
+#include "io/process.h"
 #include "state/history.h"
 #include "state/record.h"
 #include "tasks/run/context.h"
 
 #include <fcntl.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-/* Each cursor holds a lock file, and a task that is run for each item has a cursor for each. */
-void task_allow_all_open_files(void) {
-    struct rlimit files;
-    if (getrlimit(RLIMIT_NOFILE, &files) != 0) return;
-    files.rlim_cur = files.rlim_max;
-    setrlimit(RLIMIT_NOFILE, &files);
-}
 
 static void check_slot_choices(TaskRun *run, Diag *diag) {
     TextList names = {0};
@@ -82,6 +74,8 @@ TaskRun *task_run_open(Diag *diag, const TaskRequest *request) {
     *run = (TaskRun){request, .rejects = FILE_CLOSED, .output = buf_new(&run->output_arena),
                      .lock = PTHREAD_MUTEX_INITIALIZER};
     run->result.started_at_us = clock_wall_us();
+    /* Each cursor holds a lock file, and a task that is run for each item has a cursor for each. */
+    process_allow_all_open_files();
     if (prepare(run, diag)) return run;
     task_run_close(run);
     return NULL;

@@ -37,9 +37,6 @@ const char *task_connectors_file(Arena *a, const char *dir);
 /* The connections that files give to the request's slots. NULL after an error. */
 const Doc *task_file_connections(Arena *a, Diag *diag, const TaskRequest *request);
 
-/* Raises the process's limit on open files, as far as it may. */
-void task_allow_all_open_files(void);
-
 typedef struct TaskRun TaskRun;
 
 /* Loads the task, converts its arguments and binds its slots, with no I/O on a connection. NULL

@@ -25,7 +25,6 @@ static bool prepare(Work *work, Recorder *recorder, TaskRequest *out) {
 
 static Outcome execute(Work *work, Recorder *recorder) {
     TaskRequest request = {0};
-    task_allow_all_open_files();
     TaskRun *run = prepare(work, recorder, &request) ? task_run_open(work->diag, &request) : NULL;
     diag_sort(work->diag);
     if (!run) return OUTCOME_FAILED;
