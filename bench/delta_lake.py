@@ -49,9 +49,12 @@ class DeltaWorkloads:
         return self.work / name
 
     def append(self, rows):
-        orders = self.parquet("append", ORDERS.format(rows=rows))
-        start = self.table("append", self.parquet("none", f"FROM '{orders}' LIMIT 0"))
-        return self.both(Write("append", start, orders, f"FROM '{orders}'", False), rows)
+        name = f"append_{rows}"
+        orders = self.parquet(name, ORDERS.format(rows=rows))
+        start = self.work / name
+        if not start.exists():
+            self.table(name, self.parquet("none", f"FROM '{orders}' LIMIT 0"))
+        return self.both(Write(name, start, orders, f"FROM '{orders}'", False), rows)
 
     def merge(self, name, orders, candidates, **options):
         """Gives another amount to rows that are picked evenly from the candidates."""
@@ -100,7 +103,7 @@ class DeltaWorkloads:
             f"SELECT * FROM {{{{ source('raw', 'rows', path: '{change.rows.name}') }}}}",
         )
         theirs = self.work / f"peer_{change.name}"
-        theirs.mkdir()
+        theirs.mkdir(exist_ok=True)
         peer = [*PEER, "merge" if change.is_merge else "append", "orders", change.rows]
         return (
             self.job(f"pz, {rows:,} rows", ours, [self.pz, "run", "--all"], change),

@@ -35,6 +35,13 @@ class Cost:
     mebibytes: float
 
 
+def start_server(servers, command, **options):
+    """The process is killed when the ExitStack `servers` closes."""
+    process = servers.enter_context(subprocess.Popen(command, **options))
+    servers.callback(process.kill)
+    return process
+
+
 def run_once(job):
     for leftover in ("out", ".pz"):
         shutil.rmtree(job.folder / leftover, ignore_errors=True)

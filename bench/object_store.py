@@ -2,12 +2,11 @@
 
 import os
 import socket
-import subprocess
 import time
 from functools import cached_property
 from pathlib import Path
 
-from measure import Job
+from measure import Job, start_server
 from workloads import FILTER, ORDERS, write
 
 DEPS = Path(__file__).resolve().parent.parent / ".deps"
@@ -19,18 +18,10 @@ START_SECONDS = 60
 class ObjectStoreWorkloads:
     """The server starts on first use."""
 
-    def __init__(self, workloads):
+    def __init__(self, workloads, servers):
         self.files = workloads
         self.pz, self.work = workloads.pz, workloads.work
-        self.server = None
-
-    def __enter__(self):
-        return self
-
-    def __exit__(self, *_):
-        if self.server:
-            self.server.kill()
-            self.server.wait()
+        self.servers = servers
 
     @cached_property
     def endpoint(self):
@@ -43,10 +34,10 @@ class ObjectStoreWorkloads:
         command = [DEPS / "minio/bin/minio", "server", "--address", f"{HOST}:{port}", home / "data"]
         with (home / "log").open("wb") as log:
             env["PATH"] = os.environ["PATH"]
-            self.server = subprocess.Popen(command, env=env, stdout=log, stderr=log)
+            server = start_server(self.servers, command, env=env, stdout=log, stderr=log)
         deadline = time.monotonic() + START_SECONDS
         while "API:" not in (home / "log").read_text():
-            if time.monotonic() > deadline or self.server.poll() is not None:
+            if time.monotonic() > deadline or server.poll() is not None:
                 raise SystemExit(f"MinIO did not start:\n{(home / 'log').read_text()}")
             time.sleep(0.1)
         return f"{HOST}:{port}"
@@ -59,15 +50,14 @@ class ObjectStoreWorkloads:
         )
 
     def jobs(self, rows):
-        self.files.query(
-            self.signed_in(f"COPY ({ORDERS.format(rows=rows)}) TO 's3://bench/orders.parquet'")
-        )
-        folder = self.work / "s3"
+        folder = self.work / f"s3-{rows}"
+        orders = f"'s3://bench/{folder.name}/orders.parquet'"
+        self.files.query(self.signed_in(f"COPY ({ORDERS.format(rows=rows)}) TO {orders}"))
         write(folder / "project.yml", "name: bench\nversion: '1'\n")
         write(
             folder / "connections.yml",
-            f"far: {{connector: s3, root: bench, endpoint: 'http://{self.endpoint}', "
-            f"access_key: {KEY_ID}, secret_key: {SECRET}}}\n",
+            f"far: {{connector: s3, root: bench/{folder.name}, "
+            f"endpoint: 'http://{self.endpoint}', access_key: {KEY_ID}, secret_key: {SECRET}}}\n",
         )
         write(
             folder / "pipelines/kept.sql",
@@ -75,18 +65,22 @@ class ObjectStoreWorkloads:
             "SELECT * FROM {{ source('far', 'orders') }} WHERE " + FILTER,
         )
         ours = ["env", f"PZ_EXTENSION_DIR={DEPS / 'extensions'}", self.pz, "run", "--all"]
-        copy = (
-            f"COPY (FROM 's3://bench/orders.parquet' WHERE {FILTER}) TO 's3://bench/peer.parquet'"
-        )
+        copy = f"COPY (FROM {orders} WHERE {FILTER}) TO 's3://bench/{folder.name}/peer.parquet'"
         return (
             Job(f"pz, {rows:,} rows", folder, ours),
             Job(f"DuckDB, {rows:,} rows", folder, [*self.files.shell, self.signed_in(copy)]),
         )
 
-    def check(self, _):
-        ours, peer = (
-            f"(SELECT (count(*), bit_xor(hash(t))) FROM 's3://bench/{name}.parquet' t)"
-            for name in ("ours", "peer")
+    def check(self, job):
+        place = f"s3://bench/{job.folder.name}"
+        name = "ours" if self.pz in job.command else "peer"
+        written, expected = (
+            f"(SELECT (count(*), bit_xor(hash(t))) FROM ({rows}) t)"
+            for rows in (
+                f"FROM '{place}/{name}.parquet'",
+                f"FROM '{place}/orders.parquet' WHERE {FILTER}",
+            )
         )
-        if not self.files.query(self.signed_in(f"SELECT ({ours} = {peer})::INT")).endswith("1"):
-            raise SystemExit("pz and DuckDB wrote different rows to the bucket")
+        verdict = self.files.query(self.signed_in(f"SELECT ({written} = {expected})::INT"))
+        if not verdict.endswith("1"):
+            raise SystemExit(f"{job.label} wrote other rows to the bucket")

@@ -6,7 +6,7 @@ import sys
 from functools import cached_property
 from pathlib import Path
 
-from measure import Job, run_once
+from measure import Job, run_once, start_server
 from workloads import FILTER, ORDERS, write
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -35,26 +35,18 @@ cluster: {{connector: spark, url: '{url}', work_dir: shared, conf: {conf}}}
 
 
 class SparkWorkloads:
-    def __init__(self, workloads):
+    def __init__(self, workloads, servers):
         self.workloads = workloads
         self.work = workloads.work
-        self.server = None
+        self.servers = servers
         self.expected = {}  # DuckDB's query for the rows, by the job's folder
-
-    def __enter__(self):
-        return self
-
-    def __exit__(self, *_):
-        if self.server:
-            self.server.kill()
-            self.server.wait()
 
     @cached_property
     def url(self):
         """The tests' cluster, from a process of its own so that this one stays small."""
         command = [sys.executable, ROOT / "tests/sparks.py", "--bench"]
-        self.server = subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
-        return self.server.stdout.readline().strip()
+        server = start_server(self.servers, command, stdout=subprocess.PIPE, text=True)
+        return server.stdout.readline().strip()
 
     def orders(self, rows):
         """The name of a folder of Parquet files, of about 100 MB each."""

@@ -32,6 +32,7 @@ AGGREGATE = {
     "type": "aggregate",
     "config": {"group_by": "email", "values": {"spent": {"op": "sum", "value": "price"}}},
 }
+SQL = {"type": "sql", "config": {"query": "SELECT country, sum(price) FROM input GROUP BY ALL"}}
 WAIT = {"type": "delay", "config": {"ms": 20}}
 
 

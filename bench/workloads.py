@@ -19,6 +19,7 @@ COLUMNS = {
     "note": "varchar",
 }
 FILTER = "status <> 'cancelled'"
+MEMORY_LIMIT = "256MB"
 FEED_FILES = 1000
 FEED_START = datetime(2024, 1, 1)
 
@@ -88,12 +89,19 @@ class Workloads:
         )
         return folder
 
-    def pz_copy(self, rows, contract=True):
-        folder = self.project(f"pz-{rows}-{'contract' if contract else 'inferred'}", rows, contract)
+    def pz_copy(self, rows, contract=True, is_staged=False, is_sorted=False):
+        name = f"pz-{rows}-{contract:d}{is_staged:d}{is_sorted:d}"
+        folder = self.project(name, rows, contract)
+        if is_staged or is_sorted:
+            materialize = "always" if is_staged else "auto"
+            engine = f"{{materialize: {materialize}, duckdb: {{memory_limit: {MEMORY_LIMIT}}}}}"
+            write(folder / "project.yml", f"name: bench\nversion: '1'\nengine: {engine}\n")
         write(
             folder / "pipelines/kept.sql",
             "INSERT INTO {{ sink('lake', 'orders', strategy: 'replace', format: 'parquet') }}\n"
-            "SELECT * FROM {{ source('raw', 'orders') }} WHERE " + FILTER,
+            "SELECT * FROM {{ source('raw', 'orders') }} WHERE "
+            + FILTER
+            + (" ORDER BY ordered_at" if is_sorted else ""),
         )
         return Job(f"pz, {rows:,} rows", folder, [self.pz, "run", "--all"])
 
