@@ -5,10 +5,17 @@ include(GNUInstallDirs)
 
 set(private_libdir ${CMAKE_INSTALL_LIBDIR}/pz)
 file(RELATIVE_PATH bin_to_lib /${CMAKE_INSTALL_BINDIR} /${private_libdir})
-set_target_properties(pz PROPERTIES INSTALL_RPATH "$ORIGIN/${bin_to_lib}")
+file(REAL_PATH "${PZ_DUCKDB_DIR}/libduckdb.so" duckdb_library)
+
+# The build folder has the same layout. Otherwise CMake pads the path, to rewrite it on install, with
+# an empty entry, and that loads libraries from the current folder.
+set_target_properties(pz PROPERTIES INSTALL_RPATH "$ORIGIN/${bin_to_lib}" BUILD_WITH_INSTALL_RPATH ON
+                      RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_BINDIR})
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/${private_libdir})
+file(CREATE_LINK "${duckdb_library}" ${PROJECT_BINARY_DIR}/${private_libdir}/libduckdb.so SYMBOLIC)
+file(CREATE_LINK ${CMAKE_INSTALL_BINDIR}/pz ${PROJECT_BINARY_DIR}/pz SYMBOLIC)
 
 install(TARGETS pz)
-file(REAL_PATH "${PZ_DUCKDB_DIR}/libduckdb.so" duckdb_library)
 install(FILES "${duckdb_library}" DESTINATION ${private_libdir} RENAME libduckdb.so)
 install(FILES "${PZ_DUCKDB_DIR}/LICENSE" TYPE DOC RENAME LICENSE.duckdb OPTIONAL)
 install(FILES LICENSE README.md TYPE DOC)

@@ -39,6 +39,11 @@ def test_an_installed_tree_can_be_moved(tmp_path):
         jsonschema.Draft7Validator.check_schema(json.loads(schema.read_text()))
 
 
+def test_no_library_is_loaded_from_the_current_folder(tmp_path):
+    (tmp_path / "libyaml-0.so.2").write_text("not a library")
+    assert pz("--version", cwd=tmp_path).stdout.startswith("pz ")
+
+
 def test_the_man_page_has_every_command_and_flag(tmp_path):
     page = made("--man").replace("\\-", "-")
     commands = re.findall(r"^  ([a-z]+)  ", pz("--help", cwd=tmp_path).stdout, re.M)
