@@ -221,6 +221,30 @@ def test_a_decimal_of_over_38_digits_is_not_read_as_a_double(project):
     assert read(project, "format: 'parquet'", select="s")[1] == [({"deep": 1},)]
 
 
+@pytest.mark.parametrize(
+    ("marks", "value", "is_refused"),
+    [
+        ({"version": "2.4.8"}, [date(1500, 1, 1)], True),
+        ({"version": "3.5.0", "legacyINT96": ""}, datetime(1850, 1, 1), True),
+        ({"version": "3.0.1"}, date(1500, 1, 1), False),
+        ({"version": "3.5.0"}, datetime(1850, 1, 1), False),
+        ({"version": "2.4.8"}, date(1582, 10, 15), False),
+    ],
+)
+def test_old_dates_in_sparks_legacy_calendar_are_refused(project, marks, value, is_refused):
+    rows = pa.table({"id": [1], "v": [value]})
+    for name, its_marks in (("a", {}), ("b", marks)):
+        path = project.write(f"data/t/{name}.parquet", b"")
+        with pq.ParquetWriter(path, rows.schema, use_deprecated_int96_timestamps=True) as writer:
+            writer.write_table(rows)
+            writer.add_key_value_metadata({f"org.apache.spark.{k}": v for k, v in its_marks.items()})
+    if is_refused:
+        assert_says(failure(project, FOLDER), "PZ0702", "t/b.parquet", '"v"', "legacy calendar")
+        assert read(project, FOLDER, select="id")[1] == [(1,), (1,)]
+    else:
+        assert read(project, FOLDER)[1] == [(1, value), (1, value)]
+
+
 def test_zoned_nanoseconds_draw_a_notice(project):
     retype(project, "TIMESTAMP_NS '2025-03-01'", old=b"\x8c\x12\x1c\x3c", new=b"\x8c\x11\x1c\x3c")
     outcome = write(project, f"""FROM {source("path: 't.parquet'")}""")

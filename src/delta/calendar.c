@@ -1,21 +1,13 @@
 /* delta/calendar.c: refuses old dates that Spark stored in its legacy calendar.
- *
- * Spark 2, and later ones in LEGACY mode, count days before 1582 in the Julian calendar, and times
- * before 1900 by Java's old zone rules. Only the file's footer says so. Read as stored, such a
- * value is off by days or minutes; rewritten by a merge, it would be so for Spark too. */
+ * Rewritten by a merge, they would be wrong for Spark too. */
+#include "sql/types/calendar.h"
+
 #include "base/map.h"
 #include "delta/scan.h"
 
-/* From these on, the two calendars agree. */
-#define FIRST_DATE "1582-10-15"
-#define FIRST_INSTANT "1900-01-02"
-
-static bool is_instant(const Shape *shape) {
-    return shape_is(shape, "TIMESTAMP WITH TIME ZONE");
-}
-
+/* A timestamp_ntz came after the legacy calendar, and is never stored in it. */
 static bool is_rebased(const Shape *shape) {
-    return shape_is(shape, "DATE") || is_instant(shape);
+    return calendar_first_alike(shape) && !shape_is(shape, "TIMESTAMP");
 }
 
 /* `least` is the file's minimum, as the log has it. */
@@ -26,7 +18,7 @@ static bool may_be_old(const Shape *shape, Value least) {
         return false;
     }
     if (!shape_has(shape, is_rebased)) return false;
-    const char *first = is_instant(shape) ? FIRST_INSTANT : FIRST_DATE;
+    const char *first = calendar_first_alike(shape);
     return shape->kind != SHAPE_LEAF || least.kind != V_STRING || least.len < strlen(first) ||
            memcmp(least.text, first, strlen(first)) < 0;
 }
@@ -43,79 +35,70 @@ static bool may_have_old_values(const DeltaSchema *schema, const DeltaFile *file
     return false;
 }
 
-static const Sql *instant_is_new(Arena *a, const Sql *value, const Shape *from, const Shape *to) {
-    (void)to;
-    if (!is_instant(from)) return NULL;
-    return SQL_OF(a, "{} >= TIMESTAMPTZ '" FIRST_INSTANT "'", sql_part(value));
-}
-
-static const Sql *moment_is_new(Arena *a, const Sql *value, const Shape *from, const Shape *to) {
-    if (!shape_is(from, "DATE")) return instant_is_new(a, value, from, to);
-    return SQL_OF(a, "{} >= DATE '" FIRST_DATE "'", sql_part(value));
-}
-
 static Err *refuse_old_values(const DeltaTable *t, const DeltaSchema *schema, DeltaFiles files,
-                              LeafTest *is_new) {
+                              Calendar calendar) {
     Arena *a = t->arena;
     const Sql *rows;
     if (!files.len) return NULL;
     TRY(delta_scan_as_stored(t, schema, files, SCAN_PLAIN, &rows));
     FOR_EACH (item, schema->columns) {
         const DeltaColumn *column = *item;
-        const Sql *holds = shape_every_leaf(a, SQL_OF(a, "r.{}", sql_ident(column->name)),
-                                            column->shape, column->shape, is_new);
-        if (column->is_partition || !holds) continue;
+        const Sql *holds = calendar_is_exact(a, SQL_OF(a, "r.{}", sql_ident(column->name)),
+                                             column->shape, calendar);
+        if (column->is_partition || !holds || !shape_has(column->shape, is_rebased)) continue;
         Rows found;
         TRY(session_query(a, t->session,
                           SQL_OF(a, "SELECT '' FROM ({}) AS r WHERE NOT {} LIMIT 1", sql_part(rows),
                                  sql_part(holds)),
                           &found));
-        if (found.row_count)
-            return err_hint(
-                err_new(E_DELTA_READ, NO_LOC,
-                        "column \"%s\" has a date before 1582 or a time before 1900, "
-                        "which Spark stored in its legacy calendar",
-                        column->name),
-                "have Spark rewrite the table with spark.sql.parquet."
-                "datetimeRebaseModeInWrite and int96RebaseModeInWrite set to CORRECTED");
+        if (found.row_count) return calendar_error(E_DELTA_READ, column->name);
     }
     return NULL;
 }
 
-/* A row for each file with legacy instants: its URL, and whether its dates are legacy ones too. */
-static Err *read_marks(const DeltaTable *t, TextList urls, Rows *out) {
-    return session_query(
-        t->arena, t->session,
-        SQL_OF(t->arena,
-               "SELECT file_name, bool_or(mark = 'legacyDateTime' OR (mark = 'version' AND value < "
-               "'3.0'::BLOB))::VARCHAR FROM (SELECT file_name, value, replace(key::VARCHAR, "
-               "'org.apache.spark.', '') AS mark FROM parquet_kv_metadata([{}]) WHERE "
-               "starts_with(key::VARCHAR, 'org.apache.spark.')) WHERE mark IN ('legacyDateTime', "
-               "'legacyINT96') OR (mark = 'version' AND value < '3.1'::BLOB) GROUP BY file_name",
-               sql_texts(urls)),
-        out);
+typedef struct {
+    DeltaFile file;
+    Calendar calendar;
+} Suspect;
+
+static Err *read_marks(const DeltaTable *t, TextList patterns, const Map *by_url) {
+    Rows marks;
+    TRY(session_query(t->arena, t->session,
+                      SQL_OF(t->arena,
+                             "SELECT file_name, key::VARCHAR, left(value::VARCHAR, 8) FROM "
+                             "parquet_kv_metadata([{}])",
+                             sql_texts(patterns)),
+                      &marks));
+    for (size_t row = 0; row < marks.row_count; row++) {
+        Suspect *suspect = map_get(by_url, rows_cell(&marks, row, 0));
+        if (!suspect) return err_new(E_INTERNAL, NO_LOC, "DuckDB has renamed a file of the table");
+        calendar_note_mark(rows_cell(&marks, row, 1), rows_cell(&marks, row, 2),
+                           &suspect->calendar);
+    }
+    return NULL;
 }
 
 Err *delta_check_calendar(const DeltaTable *t, const DeltaSchema *schema, DeltaFiles files) {
     Arena *a = t->arena;
-    Map suspects = {0};
+    Map by_url = {0};
+    VEC(Suspect *) suspects = {0};
     TextList patterns = {0};
     FOR_EACH (file, files) {
         if (!may_have_old_values(schema, file)) continue;
         const char *url = delta_url(t, delta_key_of(a, delta_file_path(file)));
-        map_put(a, &suspects, str_of(url), file);
+        Suspect *suspect = NEW(a, Suspect);
+        suspect->file = *file;
+        PUSH(a, suspects, suspect);
+        map_put(a, &by_url, str_of(url), suspect);
         PUSH(a, patterns, duck_literal_glob(a, url));
     }
     if (!patterns.len) return NULL;
-    Rows marks;
-    TRY(read_marks(t, patterns, &marks));
-    DeltaFiles wholly = {0}, only_instants = {0};
-    for (size_t row = 0; row < marks.row_count; row++) {
-        const DeltaFile *file = map_get(&suspects, rows_cell(&marks, row, 0));
-        if (!file) return err_new(E_INTERNAL, NO_LOC, "DuckDB has renamed a file of the table");
-        if (str_eq(rows_cell(&marks, row, 1), STR("true"))) PUSH(a, wholly, *file);
-        else PUSH(a, only_instants, *file);
+    TRY(read_marks(t, patterns, &by_url));
+    for (Calendar calendar = CALENDAR_LEGACY_INSTANTS; calendar <= CALENDAR_LEGACY; calendar++) {
+        DeltaFiles marked = {0};
+        FOR_EACH (suspect, suspects)
+            if ((*suspect)->calendar == calendar) PUSH(a, marked, (*suspect)->file);
+        TRY(refuse_old_values(t, schema, marked, calendar));
     }
-    TRY(refuse_old_values(t, schema, wholly, moment_is_new));
-    return refuse_old_values(t, schema, only_instants, instant_is_new);
+    return NULL;
 }

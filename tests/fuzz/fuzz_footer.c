@@ -12,6 +12,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         if (schema.len && (schema.ptr < bytes.ptr || schema.ptr + schema.len > bytes.ptr + size))
             abort();
     }
+    footer_calendar(bytes);
     AUTO(Arena) a = {0};
     quirks_find(&a, bytes, &(Quirks){0});
     return 0;

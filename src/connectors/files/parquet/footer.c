@@ -114,3 +114,14 @@ Footer footer_parse(Str bytes, const char *cursor, CursorRange range) {
     }
     return known;
 }
+
+Calendar footer_calendar(Str bytes) {
+    Calendar calendar = CALENDAR_PROLEPTIC;
+    for (ThriftItems marks = thrift_items(thrift_field(thrift_struct(bytes), FILE_MARKS));
+         marks.count;) {
+        Thrift mark = thrift_next(&marks);
+        calendar_note_mark(thrift_binary(thrift_field(mark, MARK_KEY)),
+                           thrift_binary(thrift_field(mark, MARK_VALUE)), &calendar);
+    }
+    return calendar;
+}

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "config/cursor.h"
+#include "sql/types/calendar.h"
 
 typedef struct {
     Str schema;        /* as encoded, within the footer; empty if the footer is not understood */
@@ -14,3 +15,5 @@ typedef struct {
 
 /* `bytes` is a FileMetaData. `cursor` may be NULL. */
 Footer footer_parse(Str bytes, const char *cursor, CursorRange range);
+
+Calendar footer_calendar(Str bytes);

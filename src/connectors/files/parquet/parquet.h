@@ -3,7 +3,7 @@
 
 #include "connectors/files/files.h"
 #include "connectors/files/parquet/quirks.h"
-#include "sql/types/shape.h"
+#include "sql/types/calendar.h"
 
 /* Fills `query`, and what `ReadSpec.cluster` asks for. */
 MUST_USE Err *parquet_read(const FileSet *files, Relation *out);
@@ -15,6 +15,7 @@ typedef struct {
     size_t first, count; /* in `FileSet.objects` */
     FileIndexes scanned; /* without those whose footers show that the read wants no row */
     bool has_cursor;     /* in every row of those, as Footer.has_cursor */
+    FileIndexes by_calendar[CALENDAR_LEGACY + 1]; /* the same files */
     ShapeFields columns;
     TextList
         too_wide; /* columns with a decimal of over 38 digits, which DuckDB reads as a double */

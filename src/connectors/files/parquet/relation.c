@@ -58,13 +58,18 @@ static const char *alias_of(Arena *a, size_t position) {
     return text_format(a, "c%zu", position);
 }
 
+static TextList aliases_of(Arena *a, const ParquetGroup *group) {
+    TextList aliases = {0};
+    for (size_t i = 0; i < group->columns.len; i++) PUSH(a, aliases, alias_of(a, i));
+    return aliases;
+}
+
 static Branch branch_of(const Plan *plan, const ParquetGroup *group) {
     Arena *a = plan->arena;
     Branch branch = {.group = group};
-    TextList aliases = {0};
+    TextList aliases = aliases_of(a, group);
     FOR_EACH (column, group->columns) {
-        const char *alias = alias_of(a, aliases.len);
-        PUSH(a, aliases, alias);
+        const char *alias = aliases.items[column - group->columns.items];
         PUSH(a, branch.offers,
              (Offer){column->name, column->shape, SQL_OF(a, "f.{}", sql_ident(alias))});
     }
@@ -198,6 +203,27 @@ static Err *check_values(const Plan *plan, const Branch *branch, const Offer *of
                     offer->shape->text);
 }
 
+static Err *check_calendar(const Plan *plan, const Branch *branch, const Offer *offer,
+                           Calendar calendar) {
+    Arena *a = plan->arena;
+    FileIndexes files = branch->group->by_calendar[calendar];
+    if (!files.len || !shape_field(branch->group->columns, offer->name)) return NULL;
+    const Sql *is_exact = calendar_is_exact(a, SQL_OF(a, "v"), offer->shape, calendar);
+    if (!is_exact) return NULL;
+    Rows bad;
+    TRY(session_query(a, plan->files->env->session,
+                      SQL_OF(a,
+                             "SELECT CAST(file_index AS VARCHAR) FROM (SELECT file_index, {} AS v "
+                             "FROM {} AS f({})) WHERE NOT {} LIMIT 1",
+                             sql_part(offer->value), sql_part(parquet_scan(plan->files, files)),
+                             sql_idents(aliases_of(a, branch->group)), sql_part(is_exact)),
+                      &bad));
+    if (!bad.row_count) return NULL;
+    size_t file = files.items[strtoul(rows_cell(&bad, 0, 0).ptr, NULL, 10)];
+    return err_prefix(calendar_error(E_BAD_VALUE, offer->name), "%s",
+                      plan->files->objects.items[file].key);
+}
+
 static Err *check_column(const Plan *plan, const Branch *branch, const Target *target,
                          bool *noted) {
     const Offer *offer = parquet_find_offer(plan, branch, target->name);
@@ -216,7 +242,10 @@ static Err *check_column(const Plan *plan, const Branch *branch, const Target *t
                   plan->files->spec->label, offer->name);
         *noted = true;
     }
-    return plan->is_checked_by_cluster ? NULL : check_values(plan, branch, offer, target);
+    if (plan->is_checked_by_cluster) return NULL;
+    TRY(check_calendar(plan, branch, offer, CALENDAR_LEGACY_INSTANTS));
+    TRY(check_calendar(plan, branch, offer, CALENDAR_LEGACY));
+    return check_values(plan, branch, offer, target);
 }
 
 static Err *check_columns(const Plan *plan) {

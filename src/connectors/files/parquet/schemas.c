@@ -96,6 +96,7 @@ static Err *read_footer(Arena *a, const FileSet *files, const StoreObject *objec
 typedef struct {
     const char *model; /* the URL of the first file whose schema has the same bytes */
     bool has_cursor, misses_range;
+    Calendar calendar;
     Quirks quirks;
 } Glance;
 
@@ -117,7 +118,9 @@ static Err *glance_at_files(const FileSet *files, Glance *glances, FileIndexes *
             if (schema.len) map_put(a, &by_schema, (Str){str_dup(a, schema), schema.len}, model);
         }
         glances[i] = (Glance){model, footer.has_cursor, footer.misses_range};
-        if (files->spec->cluster && !footer.misses_range) quirks_find(a, bytes, &glances[i].quirks);
+        if (footer.misses_range) continue;
+        glances[i].calendar = footer_calendar(bytes);
+        if (files->spec->cluster) quirks_find(a, bytes, &glances[i].quirks);
     }
     return NULL;
 }
@@ -177,6 +180,7 @@ Err *parquet_group_files(const FileSet *files, ParquetGroups *out) {
         group->count++;
         if (glances[i].misses_range) continue;
         PUSH(a, group->scanned, i);
+        PUSH(a, group->by_calendar[glances[i].calendar], i);
         group->has_cursor &= glances[i].has_cursor;
         FOR_EACH (quirk, glances[i].quirks) quirks_add(a, &group->quirks, *quirk);
     }
