@@ -46,6 +46,14 @@ def test_globs_and_folders(project, path, found):
     assert read(project, f"path: '{path}'")[1] == [(n,) for n in found]
 
 
+@pytest.mark.parametrize(("path", "found"), [("d", 0), ("d/*", 0), ("d/*.csv", 0), ("d/*~", 1)])
+def test_what_programs_leave_beside_a_file_is_read_only_on_request(project, path, found):
+    names = ["a.csv", "a.csv~", "#a.csv#", "~$a.csv", "._a.csv", "Thumbs.db", "Desktop.ini"]
+    for n, name in enumerate([*names, "a.csv:Zone.Identifier"]):
+        project.write(f"data/d/{name}", f"n\n{n}\n")
+    assert read(project, f"path: '{path}', {CSV}")[1] == [(found,)]
+
+
 def test_names_may_hold_quotes_and_wildcards(tmp_path):
     project = Project(tmp_path / "it's [a] k=v *")
     parquet_file = parquet(Project(tmp_path / "plain"), "t.parquet", "SELECT 1 AS n")

@@ -101,7 +101,8 @@ Store *store_open_local(const char *root);
 /* The files that match `pattern`, sorted by key. `*`, `?` and `[a-z]` stay within one part of a
  * key, and `**` crosses parts. A file that has the pattern as its very name is the only match; a
  * folder stands for the data files below it. Wildcards skip names that start with `.`, and a
- * folder skips those with `_` too, unless they are `name=value`. */
+ * folder skips those with `_` too, unless they are `name=value`. Both skip the lock files and
+ * backups of editors. */
 MUST_USE Err *store_glob(Arena *a, Store *store, const char *pattern, StoreObjects *out);
 
 /* Whether `pattern` matches the whole of `key`, with the wildcards of store_glob. */

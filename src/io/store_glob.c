@@ -42,12 +42,21 @@ bool store_key_matches(const char *pattern, const char *key) {
     return parts.len && parts_match(&a, parts.items[0], tail(parts), split(&a, key));
 }
 
+/* What Office, editors and Windows leave beside a file. A backup would double its rows. */
+static bool is_dropping(const char *key) {
+    static const char *const patterns[] = {"~$*",       "*~",          "#*#",
+                                           "Thumbs.db", "desktop.ini", "*:Zone.Identifier"};
+    for (size_t i = 0; i < COUNT_OF(patterns); i++)
+        if (fnmatch(patterns[i], path_name(key), FNM_CASEFOLD) == 0) return true;
+    return false;
+}
+
 bool store_key_is_data(const char *key) {
     AUTO(Arena) a = {0};
     TextList names = split(&a, key);
     FOR_EACH (name, names)
         if (**name == '.' || (**name == '_' && !strchr(*name, '='))) return false;
-    return true;
+    return !is_dropping(key);
 }
 
 static Err *list_data_files(Arena *a, Store *store, const char *folder, StoreObjects *out) {
@@ -68,7 +77,8 @@ static Err *list_matches(Arena *a, Store *store, const char *pattern, StoreObjec
     AUTO(Arena) scratch = {0};
     FOR_EACH (object, all) {
         TextList names = split(&scratch, object->key + strlen(folder));
-        if (parts.len && parts_match(&scratch, parts.items[0], tail(parts), names))
+        if (parts.len && parts_match(&scratch, parts.items[0], tail(parts), names) &&
+            (!is_dropping(object->key) || is_dropping(pattern)))
             PUSH(a, *out, *object);
         arena_reset(&scratch);
     }
