@@ -2,9 +2,11 @@
 
 import datetime as dt
 import io
+import zlib
 from decimal import Decimal
 
 import fastavro
+import pyarrow as pa
 import pytest
 from file_cases import source, write
 from text_cases import loaded, refused, says
@@ -155,6 +157,29 @@ def test_an_incremental_read_takes_only_new_rows(project):
 WHOLE = avro({"id": "long"}, [(n,) for n in range(20000)])
 
 
+def recoded(content, codec, compress):
+    """fastavro needs a further package for each of these codecs."""
+    blocks, sync, out = fastavro.block_reader(io.BytesIO(content)), b"s" * 16, io.BytesIO()
+    meta = {"avro.schema": blocks.metadata["avro.schema"], "avro.codec": codec}
+    out.write(b"Obj\x01")
+    fastavro.schemaless_writer(out, {"type": "map", "values": "string"}, meta)
+    out.write(sync)
+    for block in blocks:
+        fastavro.schemaless_writer(out, "long", block.num_records)
+        fastavro.schemaless_writer(out, "bytes", compress(block.bytes_.getvalue()))
+        out.write(sync)
+    return out.getvalue()
+
+
+def snappy(block):
+    return pa.compress(block, "snappy", asbytes=True) + zlib.crc32(block).to_bytes(4, "big")
+
+
+def test_snappy(project):
+    got = read(project, recoded(WHOLE, "snappy", snappy))
+    assert got.column() == [str(n) for n in range(20000)]
+
+
 @pytest.mark.parametrize(
     ("content", "words"),
     [
@@ -163,6 +188,7 @@ WHOLE = avro({"id": "long"}, [(n,) for n in range(20000)])
         (WHOLE[:30000], "ends inside a block"),
         (WHOLE[:-1] + bytes([WHOLE[-1] ^ 1]), "block of rows is damaged"),
         (WHOLE[:20000] + b"\xff" * 50 + WHOLE[20050:], "of the file's 20000 rows can be read"),
+        (recoded(WHOLE, "zstandard", lambda b: pa.compress(b, "zstd", True)), '"zstandard"'),
         (avro({"id": "long"}, [(1,)], codec="bzip2"), '"bzip2"'),
         (avro({"v": logical("long", "local-timestamp-micros")}, [(1,)]), "local-timestamp-micros"),
         (avro({"v": decimal(39, 0)}, [(Decimal(1),)]), "over 38 digits"),
