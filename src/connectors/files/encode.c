@@ -83,6 +83,13 @@ const char *parquet_cluster_codec(const FileWriteOptions *options) {
     return text_eq(codec, "lz4") ? "lz4_raw" : codec;
 }
 
+/* DuckDB holds a row group in memory, and all but stalls if it has to spill one. */
+static int64_t rows_in_a_group(size_t width) {
+    enum { USUAL_ROWS = 122880, USUAL_WIDTH = 32, FEWEST_ROWS = 2048 };
+    int64_t rows = (int64_t)USUAL_ROWS * USUAL_WIDTH / GREATER((int64_t)width, USUAL_WIDTH);
+    return GREATER(rows, FEWEST_ROWS);
+}
+
 static Err *encode_parquet(Arena *a, const FileWriteOptions *options, FileColumns columns,
                            Encoding *out) {
     Sql *list = SQL_OF(a, "");
@@ -97,8 +104,9 @@ static Err *encode_parquet(Arena *a, const FileWriteOptions *options, FileColumn
         SQL(list, "{} AS {}", sql_part(parquet_value(a, field, columns.values.items[i])),
             sql_ident(field->name));
     }
-    *out = (Encoding){
-        list, SQL_OF(a, "FORMAT parquet, COMPRESSION {}", sql_text(codec_of(options, "snappy")))};
+    *out = (Encoding){list, SQL_OF(a, "FORMAT parquet, COMPRESSION {}, ROW_GROUP_SIZE {}",
+                                   sql_text(codec_of(options, "snappy")),
+                                   sql_int(rows_in_a_group(columns.fields.len)))};
     return NULL;
 }
 
