@@ -26,6 +26,9 @@ ROWS = [("1", "Ann"), ("2", "Bo")]
         '\ufeff"id","name"\n"1","Ann"\n"2","Bo"\n',
         "\n\nid,name\n\n1,Ann\n  \n,\n2,Bo\n,\n\n",
         "id,name\n1,Ann\n2,Bo\n\x1a",
+        "id,name\r\n1,Ann\r\n2,Bo\x1a",
+        "id\xa0,\u200bname\n1\xa0,Ann\n\u202f2,Bo\n",
+        '\ufeff"\ufeffid",name\n1,Ann\n\ufeff2,Bo\n',
         "sep=;\nid;name\n1;Ann\n2;Bo\n",
         " id ,name \n1,Ann\n2,Bo\n",
         "id, name\n1, Ann\n2, Bo\n",
@@ -65,6 +68,7 @@ def test_one_table_in_many_forms(project, content):
         ('a,b\n5" pipe,"x,""y""\r\nz"\n', ["a", "b"], [('5" pipe', 'x,"y"\r\nz')]),
         ('a\tb\n"Hi" she said\tx\n', ["a", "b"], [('"Hi" she said', "x")]),
         ("a,b\n x ,y\x00z\n", ["a", "b"], [(" x ", "y\x00z")]),
+        ("a\xa0b,c\n\xa0x\xa0,\xa0\n", ["a\xa0b", "c"], [("\xa0x\xa0", "\xa0")]),
         ("a,b\n", ["a", "b"], []),
         ("a,b", ["a", "b"], []),
     ],
@@ -84,6 +88,10 @@ def test_headers_and_cells(project, content, names, rows):
         ('id,t\n1,"open\n2,b\n', ["line 2", "never closed"]),
         ('id,t\n1,"say \\"hi\\""\n', ["line 2", "quote"]),
         ("```csv\na,b\n1,2\n```\n", ["code fence"]),
+        ('id,"name\n1,Ann\n2,Bo\n', ["line 1", "quotes"]),
+        ("\n<!DOCTYPE html>\n<title>Sign in</title>\n", ["web page"]),
+        ('<?xml version="1.0"?>\n<Error/>\n', ["is XML"]),
+        ("version https://git-lfs.github.com/spec/v1\noid sha256:4d\nsize 9\n", ["git lfs pull"]),
         ("", ["PZ0705", "empty"]),
     ],
 )
@@ -98,6 +106,20 @@ def test_a_wrong_delimiter_does_not_pass_in_silence(project):
 
 def test_a_row_of_units_is_pointed_out(project):
     says(loaded(project, "id,weight\n,kg\n1,5\n2,6\n").said, '"weight" is text', '"kg"')
+
+
+def test_lines_that_a_spreadsheet_put_in_quotes_are_pointed_out(project):
+    says(loaded(project, '"id,name"\n"1,Ann"\n').said, "each line is in quotes")
+
+
+def test_markup_may_be_the_first_value(project):
+    assert loaded(project, "<html/>\n", "header: false").rows == [("<html/>",)]
+
+
+def test_a_contract_finds_names_that_only_look_the_same(project):
+    content = 'unit\xa0price,"sold \r\non"\n2\xa0,\xa02025-03-01\n\xa0,\n'
+    got = loaded(project, content, "columns: {'unit price': 'int', 'sold on': 'date'}")
+    assert got.rows == [("2", "2025-03-01"), (None, None)]
 
 
 def test_no_header(project):
@@ -214,6 +236,8 @@ def test_skipping_every_line_is_pointed_out(project):
         ('"Hi\ta\nthere\tb\n5"\tc\n', "line 30002 opens a quoted cell"),
         ("name\tnote\n", "line 30002 repeats the header"),
         ("\ufeffname\tnote\n", "line 30002 repeats the header"),
+        ("\ufeffb\tc\n", "line 30002 starts with a byte-order mark"),
+        ("Total\t1\nb\tc\nTOTAL:\t5\n\n", "line 30004 looks like a row of totals"),
     ],
 )
 def test_odd_rows_are_pointed_out(project, rows, remark):

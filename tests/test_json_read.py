@@ -19,6 +19,7 @@ refused = partial(text_cases.refused, name="t.json")
         '\ufeff{"a":1}\r\n\r\n{"a":2}\r\n',
         '{\n  "a": 1\n}\n{\n  "a": 2\n}\n',
         '{"a":1}{"a":2}',
+        '\ufeff{"a":1}\r\n\ufeff{"a":2}\r\n\x1a',
         '[{"a":1},{"a":2}]',
         '\n[\n  {"a": 1},\n  {"a": 2}\n]\n',
     ],
@@ -92,12 +93,14 @@ def test_a_contract(project):
         ('[{"a":1}]\n[{"a":2}]', "", ["line 2", "follows the array"]),
         ('[{"a":1}]', "layout: 'ndjson'", ["`layout: array`"]),
         ("[]", "", ["PZ0705", "`columns`"]),
+        ('{\n\xa0"a":1}', "", ["no-break space"]),
+        ('{"a":1},\n{"a":2},\n', "", ["found a comma"]),
         ('{"a":' + "[" * 1001 + "]" * 1001 + "}", "", ["PZ0701", "1,000"]),
         ('{"s":{"n":[1,"x"]}}', "columns: {s: 'struct(n int[])'}", ['"s.n"', '"x"']),
         ('{"a":true}', "columns: {a: 'int'}", ["PZ0702", "true"]),
         ('{"a":1}'.encode("utf-16"), "", ["`encoding`", "utf-16"]),
     ],
-    ids=range(14),
+    ids=range(16),
 )
 def test_records_that_do_not_fit(project, content, options, words):
     says(refused(project, content, options), "raw.t", *words)

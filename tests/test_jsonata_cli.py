@@ -9,7 +9,7 @@ import termios
 import time
 
 import pytest
-from harness import PZ
+from harness import PZ, pz
 from jsonatas import ENVIRONMENT, evaluate, run
 
 BOM = "\ufeff"
@@ -31,6 +31,16 @@ def test_files_give_the_expression_and_the_input(tmp_path):
     assert (answer.status, answer.stdout) == (1, "2\n")
     assert "in.json:2" in answer.stderr
     assert run("-f", "e.jsonata", "-", stdin='{"n": 4}', cwd=tmp_path).stdout == "8\n"
+
+
+def test_an_expression_file_is_text_like_any_other(tmp_path):
+    (tmp_path / "e").write_bytes('\ufeff"Zoë\r\n"\r\n'.encode())
+    assert run("-n", "-f", tmp_path / "e").values == ["Zoë\n"]
+    assert run("-n", "-f", "/dev/stdin", stdin="1 + 1").values == [2]
+
+
+def test_files_that_were_joined_may_each_have_a_byte_order_mark():
+    assert evaluate("a", stdin='\ufeff{"a":1}\r\n\ufeff{"a":2}').values == [1, 2]
 
 
 def test_no_input_is_undefined_and_leaves_stdin_alone():
@@ -73,7 +83,9 @@ def test_a_number_that_is_refused_says_why(number, says):
 
 def test_an_expression_in_another_encoding_is_refused(tmp_path):
     (tmp_path / "e").write_bytes('city = "Köln"'.encode("latin-1"))
-    assert run("-n", "-f", tmp_path / "e").error.group("code", "position") == ("U1004", "9")
+    assert "e:1) — hint: save it as UTF-8" in run("-n", "-f", tmp_path / "e").stderr
+    as_argument = pz("jsonata", "-n", 'city = "K\udcf6ln"', cwd=tmp_path, expect=1)
+    assert "U1004 at position 9" in as_argument.stderr
 
 
 def test_an_undefined_result_prints_nothing():

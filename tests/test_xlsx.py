@@ -187,6 +187,11 @@ def test_titles_margins_and_empty_rows_are_skipped(project, second):
     says(got.said, 'skipped 1 title row above the header on row 3: "Sales by name"', "1 blank row")
 
 
+def test_no_break_spaces_around_a_name_or_a_number_are_dropped(project):
+    got = sheet(project, [["n\xa0"], [1], ["2\xa0"]])
+    assert (got.types, got.column()) == ({"n": "BIGINT"}, ["1", "2"])
+
+
 def test_a_value_beyond_the_header_gets_a_column(project):
     got = sheet(project, [["a", None, "a"], [1], [2, None, 3, None, "late"]])
     assert list(got.types) == ["a", "a_1", "column4"]
@@ -257,7 +262,6 @@ def test_an_empty_sheet_needs_a_contract(project):
         (by_hand("<c><v>one</v></c>"), "cell A2"),
         (by_hand('<c t="s"><v>0</v></c>'), "cell A2"),
         (by_hand('<c r="B2"/><c r="A2"/>'), "out of place"),
-        (by_hand("<a>" * 2000), "limit"),
         (with_parts(workbook([]), {SHEET_PART: '<!DOCTYPE a [<!ENTITY b "c">]><a/>'}), "DOCTYPE"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

@@ -31,7 +31,10 @@ static inline JsonReader json_reader_new(Str text) {
 }
 
 MUST_USE bool json_reader_next(Arena *a, JsonReader *reader, Value *out);
+MUST_USE bool json_reader_pass(JsonReader *reader); /* checks the next value, and keeps nothing */
 void json_reader_skip_space(JsonReader *reader);
+/* Between two documents: also the byte-order marks of files that were joined. */
+void json_reader_skip_gap(JsonReader *reader);
 void JsonReader_cleanup(JsonReader *reader);
 
 /* Reads a text that holds exactly one value. An error has `code`, and names the line. */

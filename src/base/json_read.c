@@ -16,6 +16,8 @@ enum { MOST_KEYS_TO_COMPARE = 32, LONGEST_NUMERAL = 2000 };
 COLD static const char *fail(JsonReader *r, const char *at, const char *problem) {
     r->at = at;
     r->problem = at < r->end ? problem : "the text ends in the middle of a value";
+    if (str_starts_with(str_between(at, r->end), STR("\u00A0")))
+        r->problem = "a no-break space stands where only a plain one may";
     return NULL;
 }
 
@@ -32,6 +34,12 @@ INLINE const char *skip_space(const JsonReader *r, const char *at) {
 
 void json_reader_skip_space(JsonReader *r) {
     r->at = skip_space(r, r->at);
+}
+
+void json_reader_skip_gap(JsonReader *r) {
+    json_reader_skip_space(r);
+    if (peek(r, r->at) == '\xEF')
+        r->at = skip_space(r, str_skip_bom(str_between(r->at, r->end)).ptr);
 }
 
 INLINE bool has_word(const JsonReader *r, const char *at, Str word) {
@@ -51,6 +59,8 @@ INLINE const char *take_digits(JsonReader *r, const char *at) {
 
 COLD static const char *take_odd_number(JsonReader *r, const char *at) {
     if (peek(r, at) == '/') return fail(r, at, "JSON has no comments");
+    if (peek(r, at) == ',') return fail(r, at, "expected a value, and found a comma");
+    if (has_word(r, at, STR("```"))) return fail(r, at, "the line is a Markdown code fence");
     bool is_infinite = peek(r, at) == 'I';
     const char *end = take_word(r, at, is_infinite ? STR("Infinity") : STR("NaN"));
     if (!end || !r->as_javascript) return end;
@@ -312,6 +322,14 @@ bool json_reader_next(Arena *a, JsonReader *reader, Value *out) {
     reader->stack_len = 0;
     reader->too_deep = false;
     const char *at = read_value(a, reader, skip_space(reader, reader->at), 0, reader->want, out);
+    if (at) reader->at = at;
+    return at != NULL;
+}
+
+bool json_reader_pass(JsonReader *reader) {
+    AUTO(Arena) unescaped = {0};
+    reader->too_deep = false;
+    const char *at = skip_value(&unescaped, reader, skip_space(reader, reader->at), 0);
     if (at) reader->at = at;
     return at != NULL;
 }

@@ -2,6 +2,7 @@
 #include "base/limits.h"
 #include "cli/console.h"
 #include "cli/verbs.h"
+#include "config/source_text.h"
 #include "io/documents.h"
 #include "jsonata/jsonata.h"
 
@@ -30,8 +31,9 @@ static Err *misuse(const char *fault) {
 static Err *read_expression(Arena *a, const Invocation *call, TextList *arguments, Str *out) {
     *arguments = call->arguments;
     if (flag_given(call, FLAG_EXPRESSION_FILE)) {
-        TRY(fs_read(a, flag_text(call, FLAG_EXPRESSION_FILE), LIMIT_PROJECT_FILE_BYTES, out));
-        *out = str_skip_bom(*out);
+        const char *file = flag_text(call, FLAG_EXPRESSION_FILE);
+        TRY(fs_read(a, file, LIMIT_PROJECT_FILE_BYTES, out));
+        TRY(source_text_decode(a, file, *out, E_ENCODING, out));
     } else if (arguments->len) {
         *out = str_of(arguments->items[0]);
         *arguments = (TextList){arguments->items + 1, arguments->len - 1};

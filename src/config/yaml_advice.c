@@ -2,29 +2,20 @@
 #include "config/yaml_advice.h"
 
 #include "config/source_text.h"
-
-/* No-break, narrow no-break, zero-width, ideographic, and a stray byte-order mark. */
-static const char *const odd_spaces[] = {"\u00A0", "\u202F", "\u200B", "\u3000", "\uFEFF"};
+#include "convert/spaces.h"
 
 static bool contains(Str s, const char *part) {
     return memmem(s.ptr, s.len, part, strlen(part)) != NULL;
 }
 
-static bool starts_with_odd_space(Str s) {
-    for (size_t i = 0; i < COUNT_OF(odd_spaces); i++)
-        if (str_starts_with(s, str_of(odd_spaces[i]))) return true;
-    return false;
-}
-
 /* At either end, or where YAML needs a space: after `key:` or a list's `-`. */
 static bool has_misplaced_odd_space(Str s) {
-    for (size_t i = 0; i < COUNT_OF(odd_spaces); i++)
-        if (str_ends_with(s, str_of(odd_spaces[i]))) return true;
+    if (odd_space_at_end(s)) return true;
     for (size_t i = 0; i < s.len; i++)
         if ((s.ptr[i] == ':' || (i == 0 && s.ptr[i] == '-')) &&
-            starts_with_odd_space(str_skip(s, i + 1)))
+            odd_space_at_start(str_skip(s, i + 1)))
             return true;
-    return starts_with_odd_space(s);
+    return odd_space_at_start(s);
 }
 
 static bool is_in_curly_quotes(Str s) {

@@ -2,6 +2,7 @@
 #include "convert/convert.h"
 
 #include "base/json.h"
+#include "convert/spaces.h"
 
 /* A declared list, struct, map or JSON column in a CSV file. */
 static bool convert_json_text(Converter *c, const Reading *r, Str text, Vector *out, size_t row) {
@@ -16,12 +17,12 @@ bool convert_cell(Converter *c, const Reading *r, Cell cell, Vector *out, size_t
     TypeKind kind = r->type.kind;
     Str text = cell.text;
     if (kind == TYPE_VARCHAR && (text.len || cell.quoted)) {
-        if (r->holds_nothing && str_trim(text).len)
+        if (r->holds_nothing && trim_any_spaces(text).len)
             return convert_fail(c, MISFIT_SPELLING, r, text);
         vector_set_text(out, row, text);
         return true;
     }
-    text = str_trim(text);
+    text = trim_any_spaces(text);
     if (!text.len) {
         if (cell.quoted && !r->declared && !r->is_all_quoted)
             return convert_fail(c, MISFIT_SPELLING, r, text);

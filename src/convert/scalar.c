@@ -17,7 +17,8 @@ static const struct {
 static bool put_exact(Converter *c, const Reading *r, const Numeral *n, Vector *out, size_t row) {
     TypeKind kind = r->type.kind;
     int scale = r->type.scale;
-    if (!r->declared && (n->written_scale > scale || (r->is_all_whole && !n->is_whole)))
+    if (n->is_special ||
+        (!r->declared && (n->written_scale > scale || (r->is_all_whole && !n->is_whole))))
         return convert_fail(c, MISFIT_SPELLING, r, n->text);
     if (n->exponent + scale < 0) return convert_fail(c, MISFIT_FRACTION, r, n->text);
     if (r->whole_digit_limit && numeral_whole_digits(n) > r->whole_digit_limit)

@@ -1,5 +1,6 @@
 /* convert/survey.c: gathers the evidence about a column, one value at a time. */
 #include "convert/precedent.h"
+#include "convert/spaces.h"
 
 enum { MOST_STRUCT_FIELDS = 500, DEEPEST_STRUCT = 32, MOST_LEADING_STRAYS = 3 };
 
@@ -135,7 +136,7 @@ static void survey_text(Arena *a, Reading *reading, Str text) {
 }
 
 void reading_survey_cell(Arena *a, Reading *reading, Cell cell) {
-    Str text = str_trim(cell.text);
+    Str text = trim_any_spaces(cell.text);
     if (!text.len) {
         reading->seen.any_quoted_empty |= cell.quoted;
         return;

@@ -80,11 +80,10 @@ static Err *refill(Documents *d) {
     size_t valid_len = str_valid_utf8_len(whole);
     d->is_malformed = valid_len < whole.len;
     whole.len = valid_len;
-    d->reader.at = d->has_started ? whole.ptr : str_skip_bom(whole).ptr;
+    d->reader.at = whole.ptr;
     d->reader.end = whole.ptr + whole.len;
     d->reader.want = d->want;
     d->reader.as_javascript = true;
-    d->has_started |= whole.len > 0;
     return NULL;
 }
 
@@ -106,14 +105,23 @@ static bool ends_cleanly(JsonReader *reader, Value document) {
     return false;
 }
 
+/* Values take many times the room of their text, so a long document gets them only once it is
+ * known to be whole. */
+static bool read_document(Arena *a, Documents *d, Value *out) {
+    if (d->last == d->buffer && d->size > FIRST_BUFFER_BYTES && !d->has_ended) {
+        if (!json_reader_pass(&d->reader)) return false;
+        d->reader.at = d->last;
+    }
+    return json_reader_next(a, &d->reader, out) && ends_cleanly(&d->reader, *out);
+}
+
 Err *documents_next(Arena *a, Documents *d, Value *out) {
     for (;;) {
-        json_reader_skip_space(&d->reader);
+        json_reader_skip_gap(&d->reader);
         d->last = d->reader.at;
         bool is_empty = d->reader.at == d->reader.end;
         Arena before = *a;
-        if (!is_empty && json_reader_next(a, &d->reader, out) && ends_cleanly(&d->reader, *out))
-            return NULL;
+        if (!is_empty && read_document(a, d, out)) return NULL;
         *out = (Value){0};
         if (d->reader.at != d->reader.end || d->is_malformed || (d->has_ended && !is_empty))
             return explain_failure(d);

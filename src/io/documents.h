@@ -16,7 +16,7 @@ typedef struct {
     JsonReader reader;     /* over the part of the buffer that is known to be whole tokens */
     const char *last;      /* where the latest document starts */
     int64_t lines_dropped; /* from the front of the buffer */
-    bool has_started, has_ended, is_malformed;
+    bool has_ended, is_malformed;
 } Documents;
 
 /* `*out` is undefined at the end. It is valid until the next call. */

@@ -56,16 +56,34 @@ void File_cleanup(File *file) {
     *file = FILE_CLOSED;
 }
 
+static Err *too_large(const char *path, size_t limit_bytes) {
+    return err_hint(err_new(E_LIMIT, NO_LOC, "%s is larger than the limit of %zu MiB",
+                            path_name(path), limit_bytes / MIB),
+                    "split it, or keep data in a data file");
+}
+
+/* As the shell's `<(...)` makes. */
+static Err *read_pipe(Arena *a, const File *file, size_t limit_bytes, Str *out) {
+    Buf content = buf_new(a);
+    buf_add(&content, STR(""));
+    char block[16 * KIB];
+    for (ssize_t got; (got = read(file->fd, block, sizeof block));) {
+        if (got < 0 && errno != EINTR) return err_system(errno, "cannot read %s", file->path);
+        if (got > 0) buf_add(&content, (Str){block, (size_t)got});
+        if (content.len > limit_bytes) return too_large(file->path, limit_bytes);
+    }
+    *out = buf_str(&content);
+    return NULL;
+}
+
 Err *fs_read(Arena *a, const char *path, size_t limit_bytes, Str *out) {
     AUTO(File) file = FILE_CLOSED;
     TRY(file_open(path, O_RDONLY, &file));
     struct stat info;
     if (fstat(file.fd, &info) != 0) return err_system(errno, "cannot read %s", path);
     size_t size = (size_t)info.st_size;
-    if (size > limit_bytes)
-        return err_hint(err_new(E_LIMIT, NO_LOC, "%s is larger than the limit of %zu MiB",
-                                path_name(path), limit_bytes / MIB),
-                        "split it, or keep data in a data file");
+    if (size > limit_bytes) return too_large(path, limit_bytes);
+    if (S_ISFIFO(info.st_mode)) return read_pipe(a, &file, limit_bytes, out);
     char *content = arena_alloc_raw(a, size + 1);
     TRY(file_read_at(&file, 0, content, size, &size));
     content[size] = '\0';

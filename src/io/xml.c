@@ -51,8 +51,7 @@ static void on_start(void *stream, const char *name, const char **attributes) {
     XmlStream *s = stream;
     if (s->err) return;
     finish_tag(s, ++s->depth > LIMIT_NESTING
-                      ? malformed(s, text_format(&s->arena, "it is nested past the limit of %d",
-                                                 LIMIT_NESTING))
+                      ? err_new(E_LIMIT, NO_LOC, "its XML is nested past the limit of 1,000 levels")
                       : s->handlers->start(s->context, xml_local_name(name), attributes));
 }
 

@@ -1,4 +1,5 @@
 /* connectors/files/text/columns.c: the columns of a read, over all its files and folders. */
+#include "base/limits.h"
 #include "base/suggest.h"
 #include "connectors/files/text/csv_layout.h"
 #include "connectors/files/text/reader.h"
@@ -145,6 +146,22 @@ static void choose_fillers(TextReader *reader, TextFile *file, size_t read_count
         if (folder || reader->syntax->names_columns_ahead)
             PUSH(reader->arena, file->fillers, filler);
     }
+}
+
+Err *columns_too_many(void) {
+    return err_hint(err_new(E_LIMIT, NO_LOC,
+                            "the input is past the limit of 20,000 columns, nested ones included"),
+                    "declare the `columns` to read, with `json` for an object of many keys");
+}
+
+static size_t count_fields(Columns columns) {
+    size_t count = columns.len;
+    FOR_EACH (column, columns) count += count_fields(column->type.children);
+    return count;
+}
+
+Err *columns_check_count(Columns columns) {
+    return count_fields(columns) > LIMIT_COLUMNS ? columns_too_many() : NULL;
 }
 
 Columns columns_choose(TextReader *reader) {

@@ -2,6 +2,7 @@
  */
 #include "connectors/files/text/csv_layout.h"
 #include "connectors/files/text/reader.h"
+#include "convert/spaces.h"
 
 #include <inttypes.h>
 
@@ -35,11 +36,22 @@ static void report_layout(TextReader *reader, const TextFile *file, const CsvLay
                   "%s: read as one column, though every row has %s; if line %" PRId64
                   " is a title, set `skip_lines`",
                   place, delimiter_name(a, layout->delimiter_in_rows), layout->header_line);
+    if (layout->quoted_delimiter)
+        diag_note(notices,
+                  "%s: read as one column, since each line is in quotes; if %s is the delimiter, "
+                  "export the file again without them",
+                  place, delimiter_name(a, layout->quoted_delimiter));
     if (layout->header_looks_like_data)
         err_hint(diag_warning(notices, W_HEADER_IS_DATA, spec->config->at,
                               "%s: %s %" PRId64 " is taken as the header, but looks like data",
                               place, unit, layout->header_line),
                  "set `header: false` if the file has none");
+}
+
+/* A spreadsheet's header may be wrapped, or have no-break spaces, and look the same. */
+static Reading *find_declared(const TextReader *reader, Str name) {
+    const Map *declared = &reader->record->by_key;
+    return map_get(declared, name) ?: map_get(declared, with_plain_spaces(reader->arena, name));
 }
 
 static Err *bind_declared(TextReader *reader, TextFile *file, const CsvLayout *layout) {
@@ -48,7 +60,7 @@ static Err *bind_declared(TextReader *reader, TextFile *file, const CsvLayout *l
     for (size_t i = 0; i < layout->names.len; i++) {
         Reading *column = i < declared.len ? declared.items[i] : NULL;
         if (reader->options->header || file->input.sheet)
-            column = map_get(&reader->record->by_key, layout->names.items[i]);
+            column = find_declared(reader, layout->names.items[i]);
         if (column && is_bound[column->position])
             return err_hint(
                 err_new(E_CONTRACT_DRIFT, NO_LOC, "two columns are named \"%s\"", column->name),
@@ -157,7 +169,7 @@ static Err *convert_row(Pass *pass, const CsvCursor *cursor) {
     const CsvLayout *layout = file->layout;
     for (size_t i = layout->least_cells; i < file->columns.len; i++) {
         const Reading *column = file->columns.items[i];
-        Str text = str_trim(cursor->cells[i].text);
+        Str text = trim_any_spaces(cursor->cells[i].text);
         if (text.len && column && column_is_void(column) &&
             !convert_fail(&pass->converter, MISFIT_SPELLING, column, text))
             return pass_refuse_row(pass, cursor->record, place_of(cursor, i));
@@ -193,8 +205,28 @@ static void note_oddities(Pass *pass, const CsvCursor *cursor, Str header) {
     const char *at = cursor->record.ptr;
     if (str_eq(str_skip_bom(cursor->record), header))
         pass_note_oddity(pass, ODD_REPEATED_HEADER, at);
+    else if (*at == '\xEF' && str_skip_bom(cursor->record).ptr != at)
+        pass_note_oddity(pass, ODD_BYTE_ORDER_MARK, at);
     if (!pass->result.file->input.sheet && csv_record_may_hide_rows(cursor))
         pass_note_oddity(pass, ODD_JOINED_LINES, at);
+}
+
+static bool is_label_of_totals(Str text) {
+    static const char *const labels[] = {"total",  "totals", "grand total", "sum",  "summe",
+                                         "gesamt", "totale", "totaal",      "合计", "合計"};
+    if (str_ends_with(text, STR(":"))) text.len--;
+    for (size_t i = 0; i < COUNT_OF(labels); i++)
+        if (str_eq_nocase(text, str_of(labels[i]))) return true;
+    return false;
+}
+
+/* `cursor` is before the file's last row. */
+static void note_totals(Pass *pass, CsvCursor cursor) {
+    if (!csv_next_record(&cursor)) return;
+    size_t first = 0, width = LESSER(cursor.cell_count, cursor.cell_capacity);
+    while (first < width && !str_trim(cursor.cells[first].text).len) first++;
+    if (first + 1 < width && is_label_of_totals(str_trim(cursor.cells[first].text)))
+        pass_note_oddity(pass, ODD_TOTALS, cursor.record.ptr);
 }
 
 static Err *read_part(Pass *pass) {
@@ -202,16 +234,20 @@ static Err *read_part(Pass *pass) {
     size_t capacity = layout->names.len + layout->spare_cells;
     CsvCursor cursor = {pass->text.ptr, pass->text.ptr + pass->text.len,         layout->dialect,
                         &pass->scratch, NEW_ARRAY(&pass->arena, Cell, capacity), capacity};
+    const char *last_row = cursor.end;
     while (csv_next_record(&cursor)) {
         if (csv_record_is_blank(&cursor)) {
             pass->result.blank_count += might_be_nulls(pass, &cursor);
             continue;
         }
+        last_row = cursor.record.ptr;
         note_oddities(pass, &cursor, layout->header);
         TRY(read_row(pass, &cursor));
         pass->result.record_count++;
         if (pass->scratch.block) arena_reset(&pass->scratch);
     }
+    cursor.at = last_row;
+    if (pass->ends_file) note_totals(pass, cursor);
     return NULL;
 }
 

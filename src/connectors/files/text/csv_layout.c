@@ -2,6 +2,7 @@
 
 #include "base/limits.h"
 #include "connectors/files/text/csv_lines.h"
+#include "convert/spaces.h"
 
 #include <inttypes.h>
 
@@ -101,16 +102,35 @@ static void take_names(Arena *a, const Candidate *c, bool has_header, CsvLayout 
     const CsvLine *header = header_of(c);
     size_t width = header->width, widest = width, named = width;
     while (has_header && c->rows && is_empty_in_rows(c, widest)) widest++;
-    while (has_header && named > 1 && !str_trim(header->cells[named - 1].text).len) named--;
+    while (has_header && named > 1 && !trim_any_spaces(header->cells[named - 1].text).len) named--;
     out->spare_cells = widest - width;
     out->least_cells = named;
     for (size_t i = 0; i < width; i++) {
-        Str name = has_header ? str_trim(header->cells[i].text) : STR("");
+        Str name = has_header ? trim_any_spaces(header->cells[i].text) : STR("");
         PUSH(a, out->names, (Str){str_dup(a, name), name.len});
     }
 }
 
-static Err *check_header(const Window *window, const CsvLine *header) {
+/* A header whose quotes are broken splits at no delimiter, and would pass for one column. */
+static bool has_flaw_when_split(Arena *scratch, Str header) {
+    for (const char *d = usual_delimiters; *d; d++) {
+        CsvCursor cursor = {header.ptr, header.ptr + header.len, {*d}, scratch};
+        if (csv_next_record(&cursor) && cursor.flaw && cursor.cell_count > 1) return true;
+    }
+    return false;
+}
+
+/* A spreadsheet that expects another delimiter puts each line into one cell, and saves it so. */
+static char delimiter_in_quotes(const Candidate *c) {
+    char delimiter = delimiter_in(header_of(c));
+    for (size_t i = c->header; i < c->head.lines.len; i++) {
+        const CsvLine *line = &c->head.lines.items[i];
+        if (!line->cells[0].quoted || !memchr(line->text.ptr, delimiter, line->text.len)) return 0;
+    }
+    return delimiter;
+}
+
+static Err *check_header(const Window *window, const CsvLine *header, bool hides_flaw) {
     Str text = str_between(window->bytes, header->next);
     size_t valid_len = strnlen(text.ptr, str_valid_utf8_len(text));
     if (valid_len < text.len)
@@ -121,7 +141,7 @@ static Err *check_header(const Window *window, const CsvLine *header) {
         return err_hint(
             err_new(E_ENCODING, NO_LOC, "the text has another byte order than `encoding`"),
             "set `encoding` to utf-16be, or to utf-16le if it is that already");
-    if (!header->flaw) return NULL;
+    if (!header->flaw && !hides_flaw) return NULL;
     return err_hint(err_new(E_BAD_RECORD, NO_LOC,
                             "line %" PRId64 ": the quotes in the first row do not pair up",
                             window_line_at(window, header->text.ptr)),
@@ -141,7 +161,10 @@ static void split_padded_header(Arena *a, Candidate *c, CsvDialect dialect) {
 static Err *describe(Arena *a, Arena *scratch, const Window *window, Candidate *c, bool has_header,
                      CsvLayout *out) {
     const CsvLine *header = header_of(c);
-    TRY(check_header(window, header));
+    TRY(csv_line_check_size(header, has_header));
+    bool is_unsplit = has_header && c->head.delimiter == NO_DELIMITER;
+    TRY(check_header(window, header, is_unsplit && has_flaw_when_split(scratch, header->text)));
+    if (is_unsplit) out->quoted_delimiter = delimiter_in_quotes(c);
     out->dialect = (CsvDialect){c->head.delimiter, has_header && header->is_padded};
     if (out->dialect.padded) split_padded_header(scratch, c, out->dialect);
     take_names(a, c, has_header, out);
@@ -160,7 +183,7 @@ static Err *describe(Arena *a, Arena *scratch, const Window *window, Candidate *
 Err *csv_layout_find(Arena *a, const TextInput *input, const TextOptions *options, Columns contract,
                      CsvLayout *out) {
     AUTO(Window) window = {input};
-    for (size_t len = FIRST_HEAD_BYTES; len <= 2 * LIMIT_RECORD_BYTES; len *= 4) {
+    for (size_t len = FIRST_HEAD_BYTES; len; len = csv_head_grow(len)) {
         AUTO(Arena) scratch = {0};
         TRY(window_extend(&window, (int64_t)len));
         *out = (CsvLayout){.dialect = {','}, .rows_offset = input->size};
@@ -169,7 +192,8 @@ Err *csv_layout_find(Arena *a, const TextInput *input, const TextOptions *option
         if (declared[0] && options->skip_lines > 0) text = str_skip_bom(window_text(&window));
         for (int64_t i = 0; i < options->skip_lines && text.len; i++) text = skip_line(text);
         out->is_all_skipped = options->skip_lines > 0 && window.len && !text.len;
-        TRY(refuse_code_fence(text));
+        /* Without a header, the first value may well be markup. */
+        if (options->header || str_starts_with(text, STR("```"))) TRY(refuse_what_is_no_data(text));
         if (options->delimiter) declared[0] = options->delimiter;
         bool complete = window_reaches_end(&window);
         Candidate best = choose(&scratch, text, complete, declared[0] ? declared : usual_delimiters,
@@ -181,6 +205,5 @@ Err *csv_layout_find(Arena *a, const TextInput *input, const TextOptions *option
         if (!best.width) return complete ? NULL : text_input_not_utf8(input);
         return describe(a, &scratch, &window, &best, options->header, out);
     }
-    return err_hint(err_new(E_LIMIT, NO_LOC, "the header is longer than the limit of 256 MiB"),
-                    "look for a quote that is not closed");
+    return csv_first_row_too_long();
 }

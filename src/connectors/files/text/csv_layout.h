@@ -20,6 +20,7 @@ typedef struct {
     Str first_title;
     char rival_delimiter;   /* it splits the lines as evenly, or the declared one does not */
     char delimiter_in_rows; /* of a file read as one column: every row has it */
+    char quoted_delimiter;  /* likewise: every line has it, inside quotes */
     bool header_looks_like_data;
     bool is_all_skipped; /* by `skip_lines` */
 } CsvLayout;

@@ -1,6 +1,9 @@
 /* Taking a row for the header loses data, so a line is skipped as a title only on evidence. */
 #include "connectors/files/text/csv_lines.h"
 
+#include "base/limits.h"
+#include "convert/spaces.h"
+
 enum { MOST_LINES = 100, MOST_TITLE_LINES = 50 };
 
 static bool is_padded(const CsvCursor *record) {
@@ -11,13 +14,17 @@ static bool is_padded(const CsvCursor *record) {
     return true;
 }
 
+/* A blank record gets no cells, and one that is too wide only enough to show it. */
 static bool read_record(Arena *a, CsvCursor *cursor) {
     CsvCursor counting = *cursor;
     counting.cell_capacity = 0;
     if (!csv_next_record(&counting)) return false;
-    cursor->cell_capacity = counting.cell_count;
-    cursor->cells = NEW_ARRAY(a, Cell, counting.cell_count);
-    return csv_next_record(cursor);
+    size_t width = LESSER(counting.cell_count, (size_t)LIMIT_COLUMNS + 1);
+    cursor->cell_capacity = csv_record_is_blank(&counting) ? 0 : width;
+    cursor->cells = NEW_ARRAY(a, Cell, cursor->cell_capacity);
+    csv_next_record(cursor);
+    cursor->cell_count = cursor->cell_capacity;
+    return true;
 }
 
 CsvLines csv_lines_split(Arena *a, Str text, bool complete, char delimiter) {
@@ -48,6 +55,24 @@ CsvLines csv_lines_split(Arena *a, Str text, bool complete, char delimiter) {
     return head;
 }
 
+size_t csv_head_grow(size_t len) {
+    return len > LIMIT_RECORD_BYTES ? 0 : LESSER(len * 4, LIMIT_RECORD_BYTES + MIB);
+}
+
+Err *csv_first_row_too_long(void) {
+    return err_hint(err_new(E_LIMIT, NO_LOC, "the first row is longer than the limit of 256 MiB"),
+                    "look for a quote that is not closed");
+}
+
+Err *csv_line_check_size(const CsvLine *line, bool is_header) {
+    Err *err = NULL;
+    if (line->width > LIMIT_COLUMNS)
+        err = err_new(E_LIMIT, NO_LOC, "the first row is past the limit of 20,000 columns");
+    else if (is_header && line->text.len > LIMIT_HEADER_BYTES)
+        err = err_new(E_LIMIT, NO_LOC, "the header is longer than the limit of 16 MiB");
+    return err_hint(err, "check that the file is a table, with a line for each row");
+}
+
 /* A delimiter at the end of the line does not count. */
 static bool is_as_wide(const CsvLine *line, const CsvLine *header) {
     const CsvLine *wider = line->width > header->width ? line : header;
@@ -65,7 +90,7 @@ size_t csv_lines_agreeing(const CsvLines *head, size_t header) {
 }
 
 static bool is_typed(Cell cell) {
-    Str text = str_trim(cell.text);
+    Str text = trim_any_spaces(cell.text);
     return text_is_some_number(text) || text_is_some_date(text) ||
            str_eq_nocase(text, STR("true")) || str_eq_nocase(text, STR("false"));
 }
@@ -116,7 +141,7 @@ static size_t count_declared_names(const CsvLine *line, Columns contract) {
     size_t count = 0;
     FOR_EACH (column, contract)
         for (size_t i = 0; i < line->width; i++)
-            if (str_eq_nocase(str_trim(line->cells[i].text), str_of(column->name))) {
+            if (str_eq_nocase(trim_any_spaces(line->cells[i].text), str_of(column->name))) {
                 count++;
                 break;
             }

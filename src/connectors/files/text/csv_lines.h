@@ -23,6 +23,13 @@ typedef struct {
 /* If `text` is not `complete`, its last record is left out, as it may be cut short. */
 CsvLines csv_lines_split(Arena *a, Str text, bool complete, char delimiter);
 
+/* How much of a file to split when `len` bytes were too few; 0 once a record's limit is passed. */
+size_t csv_head_grow(size_t len);
+ERR_RESULT Err *csv_first_row_too_long(void);
+
+/* Of the line that sets the columns. */
+MUST_USE Err *csv_line_check_size(const CsvLine *line, bool is_header);
+
 /* How many of the lines below `header` are as wide as it. */
 size_t csv_lines_agreeing(const CsvLines *head, size_t header);
 

@@ -1,7 +1,5 @@
 #include "connectors/files/text/csv_tokens.h"
 
-enum { END_OF_FILE_MARK = 0x1A }; /* old Windows programs write it */
-
 typedef char Bytes16 __attribute__((vector_size(16)));
 typedef uint64_t Words2 __attribute__((vector_size(16)));
 

@@ -9,6 +9,8 @@
 /* A byte that UTF-8 never has. */
 #define NO_DELIMITER ((char)0xFF)
 
+enum { END_OF_FILE_MARK = 0x1A }; /* Windows' `copy a+b` writes it */
+
 typedef struct {
     char delimiter;
     bool padded; /* spaces around cells are layout, as in `a, b` */

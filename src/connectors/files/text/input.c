@@ -85,10 +85,26 @@ int64_t text_input_line(const TextInput *input, int64_t line) {
     return GREATER(tall->row, line - tall->extra_lines);
 }
 
-Err *refuse_code_fence(Str start) {
-    if (!str_starts_with(start, STR("```"))) return NULL;
-    return err_hint(err_new(E_BAD_RECORD, NO_LOC, "the file starts with a Markdown code fence"),
-                    "remove the ``` lines at its start and end");
+Err *refuse_what_is_no_data(Str start) {
+    static const char page[] = "is a web page", fetch[] = "a download may have saved a login or "
+                                                          "error page; fetch the file again";
+    static const struct {
+        const char *start, *fault, *remedy;
+    } known[] = {
+        {"```", "starts with a Markdown code fence", "remove the ``` lines at its start and end"},
+        {"<!doctype html", page, fetch},
+        {"<html", page, fetch},
+        {"<?xml ", "is XML", "export it as CSV, JSON or xlsx; if it is an error, fetch it again"},
+        {"version https://git-lfs.", "is a Git LFS pointer", "run `git lfs pull`"},
+    };
+    start = str_trim(start);
+    for (size_t i = 0; i < COUNT_OF(known); i++) {
+        Str mark = str_of(known[i].start);
+        if (str_eq_nocase((Str){start.ptr, LESSER(start.len, mark.len)}, mark))
+            return err_hint(err_new(E_BAD_RECORD, NO_LOC, "the file %s", known[i].fault), "%s",
+                            known[i].remedy);
+    }
+    return NULL;
 }
 
 Err *text_input_not_utf8(const TextInput *input) {
@@ -98,6 +114,8 @@ Err *text_input_not_utf8(const TextInput *input) {
     Str head = {start, 2};
     if (str_eq(head, STR("\x1F\x8B")) || str_eq(head, STR("\x28\xB5")))
         return err_hint(err, "the file looks compressed: end its name with .gz or .zst");
+    if (str_eq(head, STR("BZ")) || str_eq(head, STR("\3757")))
+        return err_hint(err, "if this is bzip2 or xz, unpack it; otherwise set `encoding`");
     if (str_eq(head, STR("PK")) || str_eq(head, STR("PA")) || str_eq(head, STR("\xD0\xCF")))
         return err_hint(err, "if this is a workbook, an archive or Parquet, save it as text or set "
                              "`format`; otherwise set `encoding`, as in windows-1252");

@@ -74,8 +74,8 @@ int64_t count_line_ends(Str text, bool *after_cr);
 /* From 1, in a window that starts where its input does. */
 int64_t window_line_at(const Window *window, const char *at);
 
-/* Text copied from a chat or a page often starts with one. */
-MUST_USE Err *refuse_code_fence(Str start);
+/* What a paste or a failed download leaves, and would read as a table of one column. */
+MUST_USE Err *refuse_what_is_no_data(Str start);
 
 /* E_ENCODING for bytes that are not UTF-8, with a hint from how the input starts. */
 ERR_RESULT Err *text_input_not_utf8(const TextInput *input);

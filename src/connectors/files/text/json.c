@@ -1,6 +1,7 @@
 /* connectors/files/text/json.c: JSON files as rows of a read: objects one after another, on a
  * line each or not, or one array of objects. */
 #include "base/json.h"
+#include "base/limits.h"
 #include "connectors/files/text/reader.h"
 
 enum { HEAD_BYTES = 4096 };
@@ -51,12 +52,15 @@ static Err *open_file(TextReader *reader, TextFile *file) {
     AUTO(Window) window = {&file->input};
     Str text = {0};
     while (!text.len && (!window.bytes || !window_reaches_end(&window))) {
-        TRY(window_extend(&window, (int64_t)window.len * 2 + HEAD_BYTES));
+        if (window.len > LIMIT_RECORD_BYTES)
+            return err_new(E_LIMIT, NO_LOC, "no record starts within the limit of 256 MiB");
+        TRY(window_extend(&window,
+                          (int64_t)LESSER(window.len * 2, LIMIT_RECORD_BYTES) + HEAD_BYTES));
         text = str_trim(str_skip_bom(window_text(&window)));
     }
     if (memchr(text.ptr, '\0', LESSER(text.len, 4)))
         return err_prefix(text_input_not_utf8(&file->input), "line 1");
-    TRY(refuse_code_fence(text));
+    TRY(refuse_what_is_no_data(text));
     JsonLayout *layout = file->layout = NEW(reader->arena, JsonLayout);
     layout->is_array = str_starts_with(text, STR("["));
     const char *declared = reader->options->layout;
@@ -78,16 +82,21 @@ static Err *invalid(const JsonReader *json) {
                                               : "check whether the file was cut short");
 }
 
+static Err *survey_record(Pass *pass, Value value, Str text) {
+    Reading *record = pass->reader->record;
+    bool fits = record->declared || value.len <= LIMIT_COLUMNS;
+    if (fits) reading_survey_value(pass->reader->arena, record, value);
+    if (fits && record->children.len <= LIMIT_COLUMNS) return NULL;
+    return pass_fail(pass, text.ptr, columns_too_many());
+}
+
 static Err *read_record(Pass *pass, Value value, Str text) {
     Reading *record = pass->reader->record;
     if (value.kind != V_OBJECT)
         return pass_refuse(pass, text, text.ptr,
                            err_hint(err_new(E_BAD_RECORD, NO_LOC, "the record is not an object"),
                                     "write each row as an object, as in {\"id\": 1}"));
-    if (!pass->rows) {
-        reading_survey_value(pass->reader->arena, record, value);
-        return NULL;
-    }
+    if (!pass->rows) return survey_record(pass, value, text);
     size_t row = pass_add_row(pass);
     if (convert_value(&pass->converter, record, value, pass->rows->children, row) &&
         pass_fill_row(pass, row))
@@ -104,7 +113,7 @@ static const char *find_line_to_resume(const char *at, const char *end) {
 }
 
 static Err *read_objects(Pass *pass, JsonReader *json) {
-    for (json_reader_skip_space(json); json->at < json->end; json_reader_skip_space(json)) {
+    for (json_reader_skip_gap(json); json->at < json->end; json_reader_skip_gap(json)) {
         const char *start = json->at;
         Value value;
         if (json_reader_next(&pass->scratch, json, &value) && value.kind == V_OBJECT) {

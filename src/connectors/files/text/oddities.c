@@ -6,6 +6,10 @@
 static const char *const remarks[ODDITY_COUNT] = {
     [ODD_REPEATED_HEADER] = "repeats the header, and is read as a row; if files were joined, read "
                             "them with a glob instead",
+    [ODD_BYTE_ORDER_MARK] = "starts with a byte-order mark, which a cell of text keeps; if files "
+                            "were joined, read them with a glob instead",
+    [ODD_TOTALS] = "looks like a row of totals, and is read as a row; leave it out with WHERE, "
+                   "or sums will count it",
     [ODD_JOINED_LINES] = "opens a quoted cell that takes in lines which look like rows; if the "
                          "quote is part of the text, quote the cell and double it",
 };

@@ -6,6 +6,8 @@
 
 enum { PART_BYTES = 1 << 20, FIRST_OVERHANG_BYTES = 4096 };
 
+#define LONGEST_OVERHANG_BYTES ((int64_t)LIMIT_RECORD_BYTES + PART_BYTES)
+
 void parts_init(Arena *a, Parts *parts, const TextInput *input, int64_t offset, int64_t line,
                 FindRecordStart *find_record_start, const void *dialect) {
     size_t count = (size_t)GREATER((input->size - offset + PART_BYTES - 1) / PART_BYTES, 1);
@@ -41,14 +43,33 @@ static Err *count_lines_before(Parts *parts, size_t part) {
     return NULL;
 }
 
-static Err *record_too_long(Parts *parts, size_t part, Str text_so_far) {
+/* The start of the last record that starts within the first `len` bytes of `text`. */
+static const char *find_last_record(const Parts *parts, Str text, size_t len) {
+    const char *last = text.ptr, *none_from = text.ptr + len;
+    while (last + 1 < none_from) {
+        const char *middle = last + (none_from - last) / 2;
+        const char *found =
+            parts->find_record_start(parts->dialect, (Str){text.ptr, len + 1}, middle);
+        if (found && found < none_from) last = found;
+        else none_from = middle;
+    }
+    return last;
+}
+
+/* Only the record that crosses the even cut, `even_len` into the part's text, can be that long. */
+static Err *check_record_length(Parts *parts, size_t part, Str text, size_t even_len) {
+    if (text.len <= LIMIT_RECORD_BYTES) return NULL;
+    Str record =
+        str_trim(str_between(find_last_record(parts, text, even_len), text.ptr + text.len));
+    if (record.len <= LIMIT_RECORD_BYTES && text.len <= LIMIT_RECORD_BYTES + PART_BYTES)
+        return NULL;
     TRY(count_lines_before(parts, part));
-    int64_t line = parts->first_lines[part] + count_line_ends(text_so_far, &(bool){false});
-    return err_hint(err_new(E_LIMIT, NO_LOC,
-                            "the record that reaches line %" PRId64
-                            " is longer than the limit of 256 MiB",
-                            line),
-                    "look above that line for a quote or bracket that is not closed");
+    int64_t line = parts->first_lines[part] +
+                   count_line_ends(str_between(text.ptr, record.ptr), &(bool){false});
+    return err_hint(
+        err_new(E_LIMIT, NO_LOC, "line %" PRId64 ": the record is longer than the limit of 256 MiB",
+                line),
+        "look there for a quote or bracket that is not closed; in JSON, give one record a line");
 }
 
 /* Finds where `part` ends, given where it starts. `window` starts at its even cut. */
@@ -57,13 +78,13 @@ static Err *find_cut(Parts *parts, size_t part, Window *window) {
     parts->cuts[part + 1] = GREATER(start, even);
     if (start >= even || even == parts->input->size) return NULL;
     for (int64_t overhang = FIRST_OVERHANG_BYTES;; overhang *= 2) {
-        TRY(window_extend(window, even + overhang));
+        TRY(window_extend(window, even + LESSER(overhang, LONGEST_OVERHANG_BYTES)));
         Str text = text_between(window, start, window->offset + (int64_t)window->len);
         const char *cut = parts->find_record_start(parts->dialect, text, text.ptr + (even - start));
         parts->cuts[part + 1] = cut ? start + (cut - text.ptr) : parts->input->size;
-        if (cut || window_reaches_end(window)) return NULL;
-        if (overhang >= (int64_t)LIMIT_RECORD_BYTES)
-            return record_too_long(parts, part, text_between(window, start, even));
+        if (cut || window_reaches_end(window) || overhang >= LONGEST_OVERHANG_BYTES)
+            return check_record_length(parts, part, cut ? str_between(text.ptr, cut) : text,
+                                       (size_t)(even - start));
     }
 }
 

@@ -1,5 +1,6 @@
 /* connectors/files/text/pass.c: one pass over a part, and what becomes of a bad record. */
 #include "base/json.h"
+#include "connectors/files/text/csv_tokens.h"
 #include "connectors/files/text/reader.h"
 
 #include <inttypes.h>
@@ -89,6 +90,8 @@ static Err *read_records(Pass *pass, Window *window) {
     pass->counted_to = text.ptr;
     pass->ends_file =
         window_reaches_end(window) && text.ptr + text.len == window->bytes + window->len;
+    if (pass->ends_file && text.len && text.ptr[text.len - 1] == END_OF_FILE_MARK)
+        window->bytes[window->len - 1] = '\n';
     size_t valid_len = str_valid_utf8_len(text);
     if (valid_len < text.len)
         return pass_fail(pass, text.ptr + valid_len, text_input_not_utf8(&file->input));

@@ -74,6 +74,7 @@ static Err *infer_columns(TextReader *reader, ScanSource *source) {
         TRY(survey_until(reader, &survey, INT64_MAX));
         source->columns = columns_choose(reader);
     }
+    TRY(err_prefix(columns_check_count(source->columns), "%s", reader->files->spec->label));
     FOR_EACH (file, reader->inputs)
         source->total_bytes += (*file)->input.size - (*file)->parts.cuts[0];
     source->estimated_rows = (int64_t)((double)survey.records / (double)GREATER(survey.bytes, 1) *

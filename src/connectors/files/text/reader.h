@@ -21,7 +21,13 @@ typedef struct {
 } TextFile;
 
 /* Rows that are well formed and are read, but may not be what the file's author meant. */
-typedef enum { ODD_REPEATED_HEADER, ODD_JOINED_LINES, ODDITY_COUNT } Oddity;
+typedef enum {
+    ODD_REPEATED_HEADER,
+    ODD_BYTE_ORDER_MARK,
+    ODD_JOINED_LINES,
+    ODD_TOTALS,
+    ODDITY_COUNT
+} Oddity;
 
 /* What reading a part came to. Reading it again comes to the same. */
 typedef struct {
@@ -116,6 +122,11 @@ void columns_report_absent(const TextReader *reader);
 
 /* Adds the folders' columns to the record, and checks that the contract's are all there. */
 MUST_USE Err *columns_complete(TextReader *reader);
+
+ERR_RESULT Err *columns_too_many(void);
+
+/* The fields inside a column count as columns. */
+MUST_USE Err *columns_check_count(Columns columns);
 
 /* Decides which columns are read, and returns them. */
 Columns columns_choose(TextReader *reader);

@@ -4,6 +4,7 @@
 #include "connectors/files/text/csv_layout.h"
 #include "connectors/files/text/csv_lines.h"
 #include "connectors/files/xlsx/cells.h"
+#include "convert/spaces.h"
 
 enum { FIRST_HEAD_BYTES = 32 * 1024, ENOUGH_LINES = 60 };
 
@@ -35,7 +36,7 @@ static CsvLines squared(Arena *a, const CsvLines *head, size_t first, size_t wid
 static Str name_of(Arena *a, const CsvLine *header, size_t column) {
     Buf name = buf_new(a);
     if (header) {
-        buf_add(&name, str_trim(cell_of(header, column).text));
+        buf_add(&name, trim_any_spaces(cell_of(header, column).text));
     } else {
         cell_add_column_letters(&name, column);
         buf_add_char(&name, '1');
@@ -64,7 +65,8 @@ Err *sheet_layout_find(Arena *a, const TextInput *input, const TextOptions *opti
     AUTO(Window) window = {input};
     AUTO(Arena) scratch = {0};
     CsvLines head;
-    for (size_t len = FIRST_HEAD_BYTES;; len *= 4, arena_reset(&scratch)) {
+    for (size_t len = FIRST_HEAD_BYTES;; len = csv_head_grow(len), arena_reset(&scratch)) {
+        if (!len) return csv_first_row_too_long();
         TRY(window_extend(&window, (int64_t)len));
         bool complete = window_reaches_end(&window);
         head = csv_lines_split(&scratch, window_text(&window), complete, ',');
@@ -77,6 +79,7 @@ Err *sheet_layout_find(Arena *a, const TextInput *input, const TextOptions *opti
         squared(&scratch, &head, head.lines.items[0].filled == 1, input->sheet->width);
     bool finds_titles = options->header && options->skip_lines == SKIP_LINES_UNSET;
     size_t header = finds_titles ? csv_lines_find_header(&square, contract) : 0;
+    TRY(csv_line_check_size(&head.lines.items[header], options->header));
     describe(a, &window, &head, header, options->header, out);
     out->header_looks_like_data = options->header && csv_lines_look_alike(&square, header);
     return NULL;

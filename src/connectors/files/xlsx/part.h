@@ -15,3 +15,4 @@ MUST_USE Err *part_read(const Package *package, const char *part, const XmlHandl
                         void *context);
 
 ERR_RESULT Err *workbook_damaged(const char *format, ...) PRINTF(1, 2);
+ERR_RESULT Err *workbook_cell_too_long(void);

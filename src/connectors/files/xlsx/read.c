@@ -18,8 +18,8 @@ typedef struct {
 
     int64_t row, record_count; /* rows count from 1 */
     int column, written_column;
-    size_t record_start;
-    int64_t extra_lines; /* that line breaks in cells have added */
+    int64_t record_start;            /* in the spool */
+    int64_t extra_lines, row_breaks; /* line breaks in the cells of earlier rows; of this one */
 
     /* The cell that is being read. */
     Stored stored;
@@ -69,11 +69,21 @@ static Err *start_cell(SheetReader *r, const char **attributes) {
     return NULL;
 }
 
+static int64_t written_bytes(const SheetReader *r) {
+    return r->spool->size + (int64_t)r->csv.len;
+}
+
+static Err *flush(SheetReader *r) {
+    TRY(spool_add(r->spool, r->files->env->work_dir, buf_str(&r->csv)));
+    r->csv.len = 0;
+    return NULL;
+}
+
 static void move_to_cell(SheetReader *r) {
     if (r->record_count < r->row) {
         for (; r->record_count < r->row - 1; r->record_count++) buf_add_char(&r->csv, '\n');
         r->record_count++;
-        r->record_start = r->csv.len;
+        r->record_start = written_bytes(r);
         r->written_column = 0;
     }
     for (; r->written_column < r->column; r->written_column++) buf_add_char(&r->csv, ',');
@@ -105,6 +115,7 @@ static bool add_value(SheetReader *r, Str text) {
         !(str_to_int(text, &index) && shared_strings_get(&r->book->strings, index, &text)))
         return false;
     buf_add_quoted(&r->csv, text, '"');
+    r->row_breaks += count_line_ends(text, &(bool){false});
     return true;
 }
 
@@ -123,25 +134,20 @@ static Err *end_cell(SheetReader *r) {
     move_to_cell(r);
     if (!add_value(r, text))
         return workbook_damaged("cell %s does not hold what its type says", cell_name(r));
-    if (r->csv.len - r->record_start <= LIMIT_RECORD_BYTES) return NULL;
+    if (written_bytes(r) - r->record_start <= (int64_t)LIMIT_RECORD_BYTES)
+        return r->csv.len >= MIB ? flush(r) : NULL;
     return err_new(E_LIMIT, NO_LOC, "row %" PRId64 " is longer than the limit of 256 MiB", r->row);
-}
-
-static Err *flush(SheetReader *r) {
-    TRY(spool_add(r->spool, r->files->env->work_dir, buf_str(&r->csv)));
-    r->csv.len = r->record_start = 0;
-    return NULL;
 }
 
 static Err *end_row(SheetReader *r) {
     if (r->record_count < r->row) return NULL;
-    int64_t breaks = count_line_ends(str_skip(buf_str(&r->csv), r->record_start), &(bool){false});
-    if (breaks)
+    if (r->row_breaks)
         PUSH(r->files->env->arena, r->sheet->tall_rows,
-             (TallRow){r->row, r->row + r->extra_lines, r->extra_lines + breaks});
-    r->extra_lines += breaks;
+             (TallRow){r->row, r->row + r->extra_lines, r->extra_lines + r->row_breaks});
+    r->extra_lines += r->row_breaks;
+    r->row_breaks = 0;
     buf_add_char(&r->csv, '\n');
-    return r->csv.len >= MIB ? flush(r) : NULL;
+    return NULL;
 }
 
 static Err *on_start(void *context, const char *name, const char **attributes) {

@@ -13,8 +13,7 @@ void rich_text_start(RichText *rich, const char *element) {
 Err *rich_text_end(RichText *rich, const char *element, Str text) {
     if (text_eq(element, "rPh")) rich->is_in_guide = false;
     if (text_eq(element, "t") && !rich->is_in_guide) cell_add_unescaped(&rich->text, text);
-    if (rich->text.len <= LIMIT_RECORD_BYTES) return NULL;
-    return err_new(E_LIMIT, NO_LOC, "a cell is longer than the limit of 256 MiB");
+    return rich->text.len - rich->start > LIMIT_SHEET_CELL_BYTES ? workbook_cell_too_long() : NULL;
 }
 
 typedef struct {
@@ -49,7 +48,9 @@ static Err *on_end(void *context, const char *name, Str text) {
     if (!text_eq(name, "si")) return rich_text_end(&g->rich, name, text);
     int64_t end = g->texts.size + (int64_t)g->rich.text.len;
     buf_add(&g->pending_ends, (Str){(const char *)&end, sizeof end});
-    return g->rich.text.len + g->pending_ends.len >= MIB ? flush(g) : NULL;
+    if (g->rich.text.len + g->pending_ends.len >= MIB) TRY(flush(g));
+    g->rich.start = g->rich.text.len;
+    return NULL;
 }
 
 static Err *map_spool(const Spool *spool, Str *out) {

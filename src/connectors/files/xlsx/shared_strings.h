@@ -8,6 +8,7 @@
 /* A text that may come in runs of different fonts, and with a guide to its pronunciation. */
 typedef struct {
     Buf text;
+    size_t start; /* of the latest text, behind any earlier ones */
     bool is_in_guide;
 } RichText;
 
