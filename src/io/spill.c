@@ -35,9 +35,12 @@ static void add_bytes(Spill *spill, Str bytes) {
     spill->pending_len += bytes.len;
 }
 
+Err *spill_too_large(void) {
+    return err_new(E_LIMIT, NO_LOC, "an item is larger than the limit of 4 GiB");
+}
+
 Err *spill_add(Spill *spill, SpillRecord record) {
-    if (record.key.len + record.data.len > UINT32_MAX)
-        return err_new(E_LIMIT, NO_LOC, "an item is larger than the limit of 4 GiB");
+    if (record.key.len + record.data.len > UINT32_MAX) return spill_too_large();
     Header header = {(uint32_t)record.key.len, (uint32_t)record.data.len};
     size_t needed = spill->pending_len + sizeof header + record.key.len + record.data.len;
     if (needed > spill->pending_size) {

@@ -21,6 +21,9 @@ typedef struct {
 
 MUST_USE Err *spill_add(Spill *spill, SpillRecord record);
 
+/* For a record whose size does not fit 32 bits. */
+MUST_USE Err *spill_too_large(void);
+
 static inline int64_t spill_size(const Spill *spill) {
     return spill->written_bytes + (int64_t)spill->pending_len;
 }
