@@ -116,6 +116,14 @@ def test_markup_may_be_the_first_value(project):
     assert loaded(project, "<html/>\n", "header: false").rows == [("<html/>",)]
 
 
+def test_a_contract_prefers_the_name_as_it_is_declared(project):
+    assert loaded(project, "a  b,a b\n1,2\n", "columns: {'a b': 'int'}").rows == [("2",)]
+
+
+def test_a_header_may_start_like_a_page(project):
+    assert loaded(project, "<html_id>,b\n1,2\n").rows == [("1", "2")]
+
+
 def test_a_contract_finds_names_that_only_look_the_same(project):
     content = 'unit\xa0price,"sold \r\non"\n2\xa0,\xa02025-03-01\n\xa0,\n'
     got = loaded(project, content, "columns: {'unit price': 'int', 'sold on': 'date'}")

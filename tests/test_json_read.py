@@ -19,7 +19,7 @@ refused = partial(text_cases.refused, name="t.json")
         '\ufeff{"a":1}\r\n\r\n{"a":2}\r\n',
         '{\n  "a": 1\n}\n{\n  "a": 2\n}\n',
         '{"a":1}{"a":2}',
-        '\ufeff{"a":1}\r\n\ufeff{"a":2}\r\n\x1a',
+        '\ufeff{"a":1}\r\n\ufeff\ufeff{"a":2}\r\n\x1a',
         '[{"a":1},{"a":2}]',
         '\n[\n  {"a": 1},\n  {"a": 2}\n]\n',
     ],

@@ -228,6 +228,8 @@ def test_a_decimal_of_over_38_digits_is_not_read_as_a_double(project):
         ({"version": "3.5.0", "legacyINT96": ""}, datetime(1850, 1, 1), True),
         ({"version": "3.0.1"}, date(1500, 1, 1), False),
         ({"version": "3.5.0"}, datetime(1850, 1, 1), False),
+        ({"version": "2.4.8"}, datetime(1899, 12, 31, 23, 59, 59), True),
+        ({"version": "2.4.8"}, datetime(1900, 1, 1), False),
         ({"version": "2.4.8"}, date(1582, 10, 15), False),
     ],
 )

@@ -270,6 +270,16 @@ def test_a_password_argument_is_in_no_message(tasks, log_format, kind, secret):
     assert json.dumps(secret).strip('["]') not in everything_left_by(tasks, outcome)
 
 
+def test_arguments_and_variables_named_like_secrets_are_in_no_message(tasks):
+    tasks.task(
+        step("log", "arguments.api_token & ' ' & variables.db_password & ' ' & arguments.city"),
+        arguments={"api_token": {"type": "string"}, "city": {"type": "string"}},
+        variables={"db_password": {"type": "string", "value": "hunter22"}},
+    )
+    outcome = tasks.run(arguments={"api_token": "given-1234", "city": "Oslo"})
+    assert "*** *** Oslo" in outcome.stderr
+
+
 def test_a_variable_becomes_its_declared_type(tasks):
     given = {"number": "5", "boolean": "true", "string": 7, "string[]": "a,b", "number[]": [1, "2"]}
     declared = {f"v{i}": {"type": t, "value": v} for i, (t, v) in enumerate(given.items())}

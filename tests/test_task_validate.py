@@ -114,6 +114,7 @@ OWN_ERRORS = [
     (one_step(kind="filter", config="""'{"when": input.a}'"""), 4, '"when"'),
     (one_step(kind="dedupe", config="{by: []}"), 4, "at least one field"),
     (one_step(kind="dedupe", config="{by: a, key: b}"), 4, "give only one"),
+    (one_step(kind="dedupe", config="""'{"by": input.a, "b": input.b}'"""), 4, '"b"'),
     (one_step(kind="limit", config="input.n"), 4, "once a pass"),
     (one_step("batch: input.n"), 5, "batch is evaluated once a pass"),
     (one_step("spool: input.big"), 5, "spool is evaluated once a pass"),

@@ -1,7 +1,5 @@
 #include "base/doc.h"
 
-#include <inttypes.h>
-
 Doc *doc_new(Arena *a, DocKind kind, Loc at) {
     Doc *doc = NEW(a, Doc);
     *doc = (Doc){.kind = kind, .at = at, .text = ""};
@@ -11,13 +9,6 @@ Doc *doc_new(Arena *a, DocKind kind, Loc at) {
 Doc *doc_new_text(Arena *a, const char *text, Loc at) {
     Doc *doc = doc_new(a, DOC_TEXT, at);
     doc->text = text;
-    return doc;
-}
-
-Doc *doc_new_int(Arena *a, int64_t value, Loc at) {
-    Doc *doc = doc_new(a, DOC_INT, at);
-    doc->text = text_format(a, "%" PRId64, value);
-    doc->integer = value;
     return doc;
 }
 

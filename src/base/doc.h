@@ -28,7 +28,6 @@ struct Doc {
 
 Doc *doc_new(Arena *a, DocKind kind, Loc at);
 Doc *doc_new_text(Arena *a, const char *text, Loc at);
-Doc *doc_new_int(Arena *a, int64_t value, Loc at);
 Doc *doc_new_bool(Arena *a, bool value, Loc at);
 
 /* A number too long for DOC_INT becomes a DOC_FLOAT, whose text keeps every digit. */

@@ -38,8 +38,8 @@ void json_reader_skip_space(JsonReader *r) {
 
 void json_reader_skip_gap(JsonReader *r) {
     json_reader_skip_space(r);
-    if (peek(r, r->at) == '\xEF')
-        r->at = skip_space(r, str_skip_bom(str_between(r->at, r->end)).ptr);
+    for (const char *next; (next = str_skip_bom(str_between(r->at, r->end)).ptr) != r->at;)
+        r->at = skip_space(r, next);
 }
 
 INLINE bool has_word(const JsonReader *r, const char *at, Str word) {

@@ -24,7 +24,7 @@ static void print_plan(Arena *a, const Edit *edit) {
                  record->to ? record->to : "(none)");
     const char *effect = consequence(a, edit);
     if (effect) console_line(stdout, "note: %s", effect);
-    if (slice_is_shared(edit->slice.payload))
+    if (slice_is_shared(edit->slice.payload, edit->request.key))
         console_line(stdout, "note: the next run first completes a read that is shared with other "
                              "entities, unless their watermarks are edited too");
     else if (edit->slice.version)

@@ -10,7 +10,8 @@ static bool is_rebased(const Shape *shape) {
     return calendar_first_alike(shape) && !shape_is(shape, "TIMESTAMP");
 }
 
-/* `least` is the file's minimum, as the log has it. */
+/* `least` is the file's minimum, as the log has it: on the first day itself, its zone may decide.
+ */
 static bool may_be_old(const Shape *shape, Value least) {
     if (shape->kind == SHAPE_STRUCT) {
         FOR_EACH (member, shape->fields)
@@ -20,7 +21,7 @@ static bool may_be_old(const Shape *shape, Value least) {
     if (!shape_has(shape, is_rebased)) return false;
     const char *first = calendar_first_alike(shape);
     return shape->kind != SHAPE_LEAF || least.kind != V_STRING || least.len < strlen(first) ||
-           memcmp(least.text, first, strlen(first)) < 0;
+           memcmp(least.text, first, strlen(first)) <= 0;
 }
 
 static bool may_have_old_values(const DeltaSchema *schema, const DeltaFile *file) {

@@ -184,7 +184,7 @@ static Err *apply(Arena *a, StateStore *store, Edit *edit, bool *changed) {
                                "the edit is made, but not logged");
     if (edit->request.action != EDIT_CLEAR) return unlogged;
     /* The next run decides on a shared slice, and a first read's is what the edit asks for. */
-    Err *err = slice_is_shared(edit->slice.payload)
+    Err *err = slice_is_shared(edit->slice.payload, edit->request.key)
                    ? NULL
                    : state_remove(store, SCOPE_SLICES, &edit->slice);
     if (!err) err = state_remove(store, SCOPE_READINGS, &edit->readings);

@@ -6,12 +6,10 @@ const char *watermark_stamp(Arena *a, Watermark watermark) {
                        watermark.run_id ? watermark.run_id : "");
 }
 
-bool slice_is_shared(Value object) {
+bool slice_is_shared(Value object, const char *key) {
     Value sinks = value_get(object, "sinks");
-    for (size_t i = 0; sinks.kind == V_OBJECT && i < sinks.len; i++) {
-        Str sources = value_str(sinks.members[i].value);
-        if (sources.len && memmem(sources.ptr, sources.len, ", ", 2)) return true;
-    }
+    for (size_t i = 0; sinks.kind == V_OBJECT && i < sinks.len; i++)
+        if (!value_is(sinks.members[i].value, key)) return true;
     return false;
 }
 

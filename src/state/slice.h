@@ -36,7 +36,7 @@ static inline Watermark slice_reached(const Slice *slice) {
 }
 
 /* Whether a sink commits it under one id with the slices of other sources. `object` is its JSON. */
-bool slice_is_shared(Value object);
+bool slice_is_shared(Value object, const char *key);
 
 /* Differs for each write of a watermark. */
 const char *watermark_stamp(Arena *a, Watermark watermark);

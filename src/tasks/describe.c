@@ -10,11 +10,10 @@ bool task_argument_is_hidden(const TaskArgument *argument) {
     return task_argument_is_secret(argument) || secret_guess(argument->name) == SECRECY_CERTAIN;
 }
 
-void task_add_hidden_values(Arena *a, const Task *task, Value given, Values *out) {
+void task_add_hidden_values(Arena *a, const Task *task, Values *out) {
     FOR_EACH (argument, task->arguments) {
         if (!task_argument_is_hidden(argument)) continue;
         PUSH(a, *out, task_argument_value(a, argument, argument->fallback));
-        PUSH(a, *out, value_get(given, argument->name));
     }
     for (size_t i = 0; i < task->variables.len; i++) {
         Member variable = task->variables.members[i];

@@ -6,8 +6,8 @@
 /* A password, or an argument whose name clearly says that it is a secret. */
 bool task_argument_is_hidden(const TaskArgument *argument);
 
-/* Adds the values of its hidden arguments, by default and in `given`, and of such variables. */
-void task_add_hidden_values(Arena *a, const Task *task, Value given, Values *out);
+/* Adds the defaults of its hidden arguments, and the values of such variables. */
+void task_add_hidden_values(Arena *a, const Task *task, Values *out);
 
 /* With `for_form`, also how to ask for each, and its default unless it is hidden. */
 Value task_describe_arguments(Arena *a, const Task *task, bool for_form);

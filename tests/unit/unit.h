@@ -1,7 +1,7 @@
 /* What every unit test needs: cmocka, a few assertions, and repeatable random numbers. */
 #pragma once
 
-#include "base/err.h"
+#include "base/doc.h"
 
 #include <setjmp.h>
 
@@ -32,4 +32,11 @@ static inline uint64_t random_below(uint64_t *seed, uint64_t bound) {
     z = (z ^ (z >> 30)) * 0xBF58476D1CE4E5B9U;
     z = (z ^ (z >> 27)) * 0x94D049BB133111EBU;
     return (z ^ (z >> 31)) % bound;
+}
+
+static inline Doc *doc_new_int(Arena *a, int64_t value, Loc at) {
+    Doc *doc = doc_new(a, DOC_INT, at);
+    doc->text = text_format(a, "%lld", (long long)value);
+    doc->integer = value;
+    return doc;
 }

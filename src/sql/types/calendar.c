@@ -16,7 +16,7 @@ static bool is_instant(const Shape *leaf) {
 }
 
 const char *calendar_first_alike(const Shape *leaf) {
-    if (is_instant(leaf)) return "1900-01-02";
+    if (is_instant(leaf)) return "1900-01-01";
     return shape_is(leaf, "DATE") ? "1582-10-15" : NULL;
 }
 

@@ -53,7 +53,8 @@ const Option task_argument_options[] = {
     {FIELD(TaskArgument, placeholder), .doc = "What an empty field of a form shows."},
     {FIELD(TaskArgument, widget),
      CHOICES("text", "textarea", "number", "checkbox", "select", "multiselect", "date", "password"),
-     .doc = "Its field in a form. The value of a `password` is kept out of all messages."},
+     .doc = "Its field in a form. The value of a `password` is kept out of all messages, as is "
+            "that of an argument or a variable with a name such as `api_token`."},
     {0},
 };
 

@@ -122,6 +122,12 @@ static bool gives_only_configs(const TaskStep *step, Values outlines) {
     return true;
 }
 
+static bool names_key(Value outline, const char *key) {
+    for (size_t i = 0; outline.kind == V_OBJECT && i < outline.len; i++)
+        if (str_eq(outline.members[i].key, str_of(key))) return true;
+    return false;
+}
+
 static void check_expression_config(TaskLoader *l, TaskStep *step) {
     if (!step->config.program) return;
     Values outlines = step_outline(l->arena, step, (const char *const[]){NULL});
@@ -129,8 +135,10 @@ static void check_expression_config(TaskLoader *l, TaskStep *step) {
                                                            has_computed_values(l->arena, step));
     if (step->type->traits & STEP_BARE_CONFIG) {
         if (step->type->main_key) jsonata_mark(step->config.program, step->type == &filter_step);
-        if (gives_only_configs(step, outlines))
-            FOR_EACH (outline, outlines) check_keys_of(l, step, *outline);
+        bool are_configs = gives_only_configs(step, outlines);
+        FOR_EACH (outline, outlines)
+            if (are_configs || (step->type == &dedupe_step && names_key(*outline, "by")))
+                check_keys_of(l, step, *outline);
         return;
     }
     FOR_EACH (outline, outlines) check_keys_of(l, step, *outline);

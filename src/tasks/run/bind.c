@@ -1,4 +1,5 @@
 /* tasks/run/bind.c: loads the tasks of a run, and gives each slot its connection. */
+#include "base/secret.h"
 #include "base/suggest.h"
 #include "config/block.h"
 #include "config/yaml.h"
@@ -104,18 +105,31 @@ const Place *bound_cursor_store(const BoundTask *bound) {
     return name ? bound_place(bound, task_slot(&bound->task, str_of(name))) : NULL;
 }
 
-static void hide_secrets(const TaskRun *run, const Task *task, Value arguments) {
+static void keep_out_of_messages(Arena *a, Value secret) {
+    for (size_t i = 0; i < value_count(secret); i++) keep_out_of_messages(a, secret.items[i]);
+    if (secret.kind == V_STRING) secret_register(value_text(a, secret), "***");
+}
+
+/* A task that is run for each item may get a new `device_token` each time, and a list of all of
+ * them would slow every message. So there a name alone makes no given value a secret. */
+static void hide_secrets(const TaskRun *run, const Task *task, bool is_called, Value arguments) {
     AUTO(Arena) a = {0};
     Values hidden = {0};
-    if (run->request->hide) task_add_hidden_values(&a, task, arguments, &hidden);
-    if (hidden.len) run->request->hide(run->request->print_context, value_of_items(hidden));
+    task_add_hidden_values(&a, task, &hidden);
+    FOR_EACH (argument, task->arguments)
+        if ((is_called ? task_argument_is_secret : task_argument_is_hidden)(argument))
+            PUSH(&a, hidden, value_get(arguments, argument->name));
+    if (!hidden.len) return;
+    if (run->request->hide) run->request->hide(run->request->print_context, value_of_items(hidden));
+    else keep_out_of_messages(&a, value_of_items(hidden));
 }
 
 void run_bind_arguments(Arena *a, Diag *diag, const TaskRun *run, const Task *task, Value given,
                         Value *out) {
-    hide_secrets(run, task, given); /* which an error may quote */
+    bool is_called = out != &run->arguments;
+    hide_secrets(run, task, is_called, given); /* which an error may quote */
     task_arguments(a, diag, task, given, out);
-    hide_secrets(run, task, *out);
+    hide_secrets(run, task, is_called, *out);
 }
 
 static BoundTask *bind_task(TaskRun *run, Diag *diag, const char *name, const Task *caller);

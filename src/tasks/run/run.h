@@ -22,7 +22,7 @@ typedef struct {
     /* Takes the output. It sets `*is_closed` if nobody reads it any more, which ends the run. */
     Err *(*print)(void *context, Str text, bool *is_closed);
     /* Optional, and from any thread. Takes the values of a task's secret arguments and variables,
-     * before any of its steps has run. */
+     * before any of its steps has run. Without it they are only kept out of messages. */
     void (*hide)(void *context, Value secret);
     void *print_context; /* of both */
     /* What no file holds. Each hides what a file has under its name. */

@@ -48,10 +48,16 @@ static void report_layout(TextReader *reader, const TextFile *file, const CsvLay
                  "set `header: false` if the file has none");
 }
 
-/* A spreadsheet's header may be wrapped, or have no-break spaces, and look the same. */
-static Reading *find_declared(const TextReader *reader, Str name) {
+/* A spreadsheet's header may be wrapped, or have no-break spaces, and look the same. A name that is
+ * written just as it was declared comes first. */
+static Reading *find_declared(const TextReader *reader, const CsvLayout *layout, Str name) {
     const Map *declared = &reader->record->by_key;
-    return map_get(declared, name) ?: map_get(declared, with_plain_spaces(reader->arena, name));
+    Reading *exact = map_get(declared, name);
+    if (exact) return exact;
+    Reading *alike = map_get(declared, with_plain_spaces(reader->arena, name));
+    for (size_t i = 0; alike && i < layout->names.len; i++)
+        if (map_get(declared, layout->names.items[i]) == alike) return NULL;
+    return alike;
 }
 
 static Err *bind_declared(TextReader *reader, TextFile *file, const CsvLayout *layout) {
@@ -60,7 +66,7 @@ static Err *bind_declared(TextReader *reader, TextFile *file, const CsvLayout *l
     for (size_t i = 0; i < layout->names.len; i++) {
         Reading *column = i < declared.len ? declared.items[i] : NULL;
         if (reader->options->header || file->input.sheet)
-            column = find_declared(reader, layout->names.items[i]);
+            column = find_declared(reader, layout, layout->names.items[i]);
         if (column && is_bound[column->position])
             return err_hint(
                 err_new(E_CONTRACT_DRIFT, NO_LOC, "two columns are named \"%s\"", column->name),

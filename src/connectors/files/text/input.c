@@ -93,7 +93,8 @@ Err *refuse_what_is_no_data(Str start) {
     } known[] = {
         {"```", "starts with a Markdown code fence", "remove the ``` lines at its start and end"},
         {"<!doctype html", page, fetch},
-        {"<html", page, fetch},
+        {"<html>", page, fetch},
+        {"<html ", page, fetch},
         {"<?xml ", "is XML", "export it as CSV, JSON or xlsx; if it is an error, fetch it again"},
         {"version https://git-lfs.", "is a Git LFS pointer", "run `git lfs pull`"},
     };
