@@ -167,7 +167,7 @@ static BoundTask *bind_task(TaskRun *run, Diag *diag, const char *name, const Ta
         Task_cleanup(&bound->task);
         return NULL;
     }
-    hide_secrets(run, &bound->task, (Value){0});
+    hide_secrets(run, &bound->task, false, (Value){0});
     identity = text_dup(&run->arena, identity);
     map_put(&run->arena, &run->tasks, str_of(identity), bound);
     bound->runs_others =
