@@ -4,10 +4,7 @@
 #include "config/project.h"
 #include "config/source_text.h"
 #include "config/substitute.h"
-
-#include <setjmp.h>
-
-#include <cmocka.h>
+#include "unit.h"
 
 static Arena arena;
 static Diag diag;

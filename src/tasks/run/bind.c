@@ -110,26 +110,27 @@ static void keep_out_of_messages(Arena *a, Value secret) {
     if (secret.kind == V_STRING) secret_register(value_text(a, secret), "***");
 }
 
-/* A task that is run for each item may get a new `device_token` each time, and a list of all of
- * them would slow every message. So there a name alone makes no given value a secret. */
-static void hide_secrets(const TaskRun *run, const Task *task, bool is_called, Value arguments) {
+static void hide_secrets(const TaskRun *run, const Task *task, bool goes_by_name, Value arguments) {
     AUTO(Arena) a = {0};
     Values hidden = {0};
     task_add_hidden_values(&a, task, &hidden);
     FOR_EACH (argument, task->arguments)
-        if ((is_called ? task_argument_is_secret : task_argument_is_hidden)(argument))
+        if ((goes_by_name ? task_argument_is_hidden : task_argument_is_secret)(argument))
             PUSH(&a, hidden, value_get(arguments, argument->name));
     if (!hidden.len) return;
     if (run->request->hide) run->request->hide(run->request->print_context, value_of_items(hidden));
     else keep_out_of_messages(&a, value_of_items(hidden));
 }
 
-void run_bind_arguments(Arena *a, Diag *diag, const TaskRun *run, const Task *task, Value given,
+/* A task that is run for each item may get a new `device_token` each time, and a list of all of
+ * them would slow every message. So a name makes a given value a secret only in the first calls. */
+void run_bind_arguments(Arena *a, Diag *diag, TaskRun *run, const Task *task, Value given,
                         Value *out) {
-    bool is_called = out != &run->arguments;
-    hide_secrets(run, task, is_called, given); /* which an error may quote */
+    enum { FIRST_CALLS = 1000 };
+    bool goes_by_name = run->argument_bindings++ < FIRST_CALLS;
+    hide_secrets(run, task, goes_by_name, given); /* which an error may quote */
     task_arguments(a, diag, task, given, out);
-    hide_secrets(run, task, is_called, *out);
+    hide_secrets(run, task, goes_by_name, *out);
 }
 
 static BoundTask *bind_task(TaskRun *run, Diag *diag, const char *name, const Task *caller);

@@ -45,6 +45,7 @@ struct TaskRun {
     Map places, tasks, notices;
     VEC(BoundTask *) loaded;
     VEC(Tally) tallies; /* of the tasks that have metrics */
+    _Atomic int64_t argument_bindings;
 };
 
 typedef struct TaskCursor TaskCursor;
@@ -84,7 +85,7 @@ struct Job {
 const BoundTask *run_bind_task(TaskRun *run, Diag *diag, const char *name, const Task *caller);
 
 /* As task_arguments. The request is told of the task's secrets. */
-void run_bind_arguments(Arena *a, Diag *diag, const TaskRun *run, const Task *task, Value given,
+void run_bind_arguments(Arena *a, Diag *diag, TaskRun *run, const Task *task, Value given,
                         Value *out);
 
 /* job.c */
