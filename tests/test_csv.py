@@ -120,6 +120,12 @@ def test_a_contract_prefers_the_name_as_it_is_declared(project):
     assert loaded(project, "a  b,a b\n1,2\n", "columns: {'a b': 'int'}").rows == [("2",)]
 
 
+def test_cells_of_every_length_keep_their_ends(project):
+    rows = [("a" * n, "b," * (n % 70), "c" * (141 - n)) for n in range(1, 141)]
+    content = "x,y,z\r\n" + "\r\n".join(f'{a},"{b}",{c}' for a, b, c in rows)
+    assert loaded(project, content).rows == rows
+
+
 def test_a_header_may_start_like_a_page(project):
     assert loaded(project, "<html_id>,b\n1,2\n").rows == [("1", "2")]
 

@@ -1,19 +1,47 @@
 #include "connectors/files/text/csv_tokens.h"
 
-typedef char Bytes16 __attribute__((vector_size(16)));
-typedef uint64_t Words2 __attribute__((vector_size(16)));
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
 
-_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the first byte is a word's lowest");
+enum { BLOCK_BYTES = 64 }; /* the most that is read past a cell's end */
 
-/* The next delimiter or line end. */
-static inline const char *find_cell_end(const char *at, char delimiter) {
-    for (;; at += sizeof(Bytes16)) {
-        Bytes16 bytes;
-        memcpy(&bytes, at, sizeof bytes);
-        Words2 hits = (Words2)((bytes == delimiter) | (bytes == '\n') | (bytes == '\r'));
-        if (hits[0]) return at + __builtin_ctzll(hits[0]) / 8;
-        if (hits[1]) return at + 8 + __builtin_ctzll(hits[1]) / 8;
+/* A bit for each delimiter or line end of a block, the first byte's lowest. */
+static inline uint64_t cell_ends_in(const char *block, char delimiter) {
+    uint64_t bits = 0;
+#ifdef __SSE2__
+#pragma GCC unroll 4
+    for (int i = 0; i < BLOCK_BYTES; i += 16) {
+        __m128i bytes = _mm_loadu_si128((const __m128i *)(block + i));
+        __m128i hits = _mm_or_si128(_mm_cmpeq_epi8(bytes, _mm_set1_epi8(delimiter)),
+                                    _mm_or_si128(_mm_cmpeq_epi8(bytes, _mm_set1_epi8('\n')),
+                                                 _mm_cmpeq_epi8(bytes, _mm_set1_epi8('\r'))));
+        bits |= (uint64_t)_mm_movemask_epi8(hits) << i;
     }
+#else
+    for (int i = 0; i < BLOCK_BYTES; i++)
+        bits |= (uint64_t)(block[i] == delimiter || block[i] == '\n' || block[i] == '\r') << i;
+#endif
+    return bits;
+}
+
+/* The delimiters and line ends from some place on: start from the first member. One look at a block
+ * serves all its cells. */
+typedef struct {
+    const char *unseen;
+    uint64_t bits; /* of the block before that, without those that have been taken */
+} CellEnds;
+
+static inline const char *take_cell_end(CellEnds *ends, char delimiter) {
+    for (; !ends->bits; ends->unseen += BLOCK_BYTES)
+        ends->bits = cell_ends_in(ends->unseen, delimiter);
+    const char *end = ends->unseen - BLOCK_BYTES + __builtin_ctzll(ends->bits);
+    ends->bits &= ends->bits - 1;
+    return end;
+}
+
+static inline const char *find_cell_end(const char *at, char delimiter) {
+    return take_cell_end(&(CellEnds){at}, delimiter);
 }
 
 static inline bool ends_cell(char c, char delimiter) {
@@ -73,6 +101,7 @@ bool csv_next_record(CsvCursor *c) {
     size_t count = 0;
     c->flaw = CSV_FINE;
     c->has_quoted_cell = false;
+    CellEnds ends = {at};
     for (Cell spare;; at++) {
         Cell *cell = count < c->cell_capacity ? &c->cells[count] : &spare;
         count++;
@@ -80,9 +109,10 @@ bool csv_next_record(CsvCursor *c) {
         if (*at == '"') {
             c->has_quoted_cell = true;
             at = read_quoted_cell(c, at, cell);
+            ends = (CellEnds){at + 1};
         } else {
             const char *start = at;
-            at = find_cell_end(at, delimiter);
+            at = take_cell_end(&ends, delimiter);
             *cell = (Cell){padded ? str_trim(str_between(start, at)) : str_between(start, at)};
         }
         if (*at != delimiter || at == c->end) break;

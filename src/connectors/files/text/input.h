@@ -46,7 +46,7 @@ int64_t text_input_line(const TextInput *input, int64_t line);
 MUST_USE Err *text_input_open(const FileSet *files, const StoreObject *object, const char *encoding,
                               Spool *spool, TextInput *out);
 
-enum { WINDOW_PADDING = 32 };
+enum { WINDOW_PADDING = 96 };
 
 /* A stretch of an input, followed by WINDOW_PADDING line feeds so that scans may run over. */
 typedef struct {
