@@ -87,7 +87,7 @@ static Err *fetch_long_values(const Reader *r) {
             return my_statement_error(r->statement);
         slot->is_cut = false;
     }
-    return bind_slots(r);
+    return NULL;
 }
 
 static int64_t micros_of(const MYSQL_TIME *t) {
@@ -179,6 +179,8 @@ Err *my_read_rows(Db *db, const Sql *select, DbColumns columns, RowSink *sink) {
         if (outcome == MYSQL_DATA_TRUNCATED) TRY(fetch_long_values(&reader));
         else if (outcome) return my_statement_error(&statement);
         TRY(put_row(&reader, sink));
+        /* Not before the row is taken: the library of MariaDB 10.11.18 zeroes the lengths. */
+        if (outcome == MYSQL_DATA_TRUNCATED) TRY(bind_slots(&reader));
         my_attend(my_of(db), MY_TIMED); /* only the first row may have to wait for a sort */
     }
     statement.has_rows_left = false;
