@@ -239,7 +239,9 @@ def test_old_dates_in_sparks_legacy_calendar_are_refused(project, marks, value, 
         path = project.write(f"data/t/{name}.parquet", b"")
         with pq.ParquetWriter(path, rows.schema, use_deprecated_int96_timestamps=True) as writer:
             writer.write_table(rows)
-            writer.add_key_value_metadata({f"org.apache.spark.{k}": v for k, v in its_marks.items()})
+            writer.add_key_value_metadata(
+                {f"org.apache.spark.{k}": v for k, v in its_marks.items()}
+            )
     if is_refused:
         assert_says(failure(project, FOLDER), "PZ0702", "t/b.parquet", '"v"', "legacy calendar")
         assert read(project, FOLDER, select="id")[1] == [(1,), (1,)]
