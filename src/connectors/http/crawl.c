@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/id.h"
 #include "base/map.h"
+#include "base/thread.h"
 
 #include <inttypes.h>
 
@@ -183,7 +184,7 @@ Err *crawl_run(Crawl *crawl) {
     while (!walk.has_ended) {
         size_t count = pages_at_once(&walk);
         for (size_t i = 0; i < count; i++) walk.pages[i].error = prepare(&walk, i);
-        TRY(parallel_for(count, count, fetch_ahead, &walk));
+        TRY(thread_for_each(count, count, fetch_ahead, &walk));
         for (Page *page = walk.pages; page < walk.pages + count && !walk.has_ended; page++) {
             Err *err = take(&walk, page);
             if (err)

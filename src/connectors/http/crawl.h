@@ -56,10 +56,3 @@ MUST_USE Err *paging_ask(Arena *a, const Crawl *crawl, Turn turn, ApiCall *out);
 /* `*out` points into `a` alone. */
 MUST_USE Err *paging_next_turn(Arena *a, const PagingOptions *paging, const Page *page, Turn *out,
                                bool *has_next);
-
-/* parallel.c */
-
-/* Calls `work` for each index below `count`, on up to `limit` threads, of which the caller's is
- * one. After a failure no more are started. */
-MUST_USE Err *parallel_for(size_t count, size_t limit, Err *(*work)(void *context, size_t index),
-                           void *context);

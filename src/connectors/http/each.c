@@ -1,6 +1,7 @@
 /* connectors/http/each.c: the items of `for_each`. */
 #include "base/id.h"
 #include "base/map.h"
+#include "base/thread.h"
 #include "connectors/http/read.h"
 
 #include <inttypes.h>
@@ -52,7 +53,7 @@ static Err *take_records(Each *each, Values records, bool *is_enough) {
         else PUSH(&a, each->batch, item);
     }
     if (*is_enough) read->tally.was_cut = true;
-    TRY(parallel_for(each->batch.len, (size_t)each->options->concurrency, read_item, each));
+    TRY(thread_for_each(each->batch.len, (size_t)each->options->concurrency, read_item, each));
     each->taken_count += (int64_t)each->batch.len;
     return NULL;
 }

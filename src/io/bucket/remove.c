@@ -1,4 +1,5 @@
 /* io/bucket/remove.c: removes a folder with every object in it, listed or hidden. */
+#include "base/thread.h"
 #include "io/bucket/service.h"
 
 enum { MOST_THREADS = 16 };
@@ -21,7 +22,7 @@ static Err *remove_one(void *context, size_t index) {
 
 static Err *remove_batch(Removal *removal, const char **names, size_t count) {
     removal->batch = names;
-    return bucket_in_parallel(count, MOST_THREADS, remove_one, removal);
+    return thread_for_each(count, MOST_THREADS, remove_one, removal);
 }
 
 static bool is_inside(const Listing *listing, const char *name) {

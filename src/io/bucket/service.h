@@ -102,10 +102,6 @@ extern const StoreSharing bucket_sharing;
 /* remove.c */
 MUST_USE Err *bucket_remove_folder(Bucket *bucket, const char *name, bool outlasts_cancel);
 
-/* parallel.c: runs `step` for each index below `count`, and starts none after a failure. */
-MUST_USE Err *bucket_in_parallel(size_t count, size_t most_threads,
-                                 Err *(*step)(void *context, size_t index), void *context);
-
 /* call.c */
 MUST_USE Err *bucket_call(Arena *a, Bucket *bucket, const Call *call, Reply *out);
 

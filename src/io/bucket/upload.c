@@ -1,6 +1,7 @@
 /* io/bucket/upload.c: a local file or another object becomes an object, which appears whole or not
  * at all. */
 #include "base/id.h"
+#include "base/thread.h"
 #include "io/bucket/service.h"
 
 #include <errno.h>
@@ -71,7 +72,7 @@ static Err *send_in_parts(Arena *a, Bucket *bucket, Work *work, const char *name
     work->upload =
         (Upload){bucket, name, id_random(a, 24), NULL, count, NEW_ARRAY(a, const char *, count)};
     if (service->begin_upload) TRY(service->begin_upload(a, &work->upload));
-    Err *err = bucket_in_parallel(count, MOST_THREADS, send_part, work);
+    Err *err = thread_for_each(count, MOST_THREADS, send_part, work);
     if (!err) err = service->finish_upload(a, &work->upload);
     if (err && service->abort_upload) service->abort_upload(a, &work->upload);
     return err;
