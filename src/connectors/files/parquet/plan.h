@@ -41,8 +41,21 @@ typedef struct {
     bool is_checked_by_cluster; /* so DuckDB need not try the conversions */
 } Plan;
 
+static inline const char *branch_first_key(const Plan *plan, const Branch *branch) {
+    return plan->files->objects.items[branch->group->first].key;
+}
+
+/* What a branch's scan calls the files' columns. */
+TextList parquet_aliases(Arena *a, const ParquetGroup *group);
+
+bool parquet_is_wanted(const Plan *plan, const char *name);
+const Sql *parquet_wanted_rows(const Plan *plan, const Branch *branch);
+
 /* Ignores case; and outer spaces under a contract, unless a name matches with them. */
 const Offer *parquet_find_offer(const Plan *plan, const Branch *branch, const char *name);
+
+/* values.c */
+MUST_USE Err *parquet_check_columns(const Plan *plan);
 
 /* shared.c: fills `out->shared`, or `out->obstacle`. */
 void parquet_share(const Plan *plan, Relation *out);

@@ -1,18 +1,13 @@
 /* connectors/files/parquet/relation.c: one SELECT over groups of Parquet files.
  *
  * Each group is a read_parquet whose columns are converted to the relation's types, and the
- * groups are joined by UNION ALL. A conversion that could lose something is tried on every row
- * first, in a scan of just that column, so that no filter or limit hides a bad value.
+ * groups are joined by UNION ALL.
  *
  * Every file has its say in the columns and their types, also one that is not scanned. */
 #include "base/map.h"
 #include "base/suggest.h"
 #include "connectors/files/parquet/plan.h"
 #include "connectors/range.h"
-
-static const char *first_key(const Plan *plan, const Branch *branch) {
-    return plan->files->objects.items[branch->group->first].key;
-}
 
 static void find_folder_columns(Plan *plan) {
     Arena *a = plan->arena;
@@ -58,7 +53,7 @@ static const char *alias_of(Arena *a, size_t position) {
     return text_format(a, "c%zu", position);
 }
 
-static TextList aliases_of(Arena *a, const ParquetGroup *group) {
+TextList parquet_aliases(Arena *a, const ParquetGroup *group) {
     TextList aliases = {0};
     for (size_t i = 0; i < group->columns.len; i++) PUSH(a, aliases, alias_of(a, i));
     return aliases;
@@ -67,7 +62,7 @@ static TextList aliases_of(Arena *a, const ParquetGroup *group) {
 static Branch branch_of(const Plan *plan, const ParquetGroup *group) {
     Arena *a = plan->arena;
     Branch branch = {.group = group};
-    TextList aliases = aliases_of(a, group);
+    TextList aliases = parquet_aliases(a, group);
     FOR_EACH (column, group->columns) {
         const char *alias = aliases.items[column - group->columns.items];
         PUSH(a, branch.offers,
@@ -93,7 +88,7 @@ const Offer *parquet_find_offer(const Plan *plan, const Branch *branch, const ch
     return NULL;
 }
 
-static bool is_wanted(const Plan *plan, const char *name) {
+bool parquet_is_wanted(const Plan *plan, const char *name) {
     TextList wanted = plan->files->spec->columns;
     FOR_EACH (column, wanted)
         if (text_eq_nocase(*column, name)) return true;
@@ -108,7 +103,7 @@ static Err *widen_target(const Plan *plan, Target *target, const Offer *offer, c
                                 target->name, target->shape->text, target->first_key,
                                 offer->shape->text, key),
                         "declare it as json or varchar under `columns`, or read the files apart");
-    if (as_text && !target->as_text && is_wanted(plan, target->name))
+    if (as_text && !target->as_text && parquet_is_wanted(plan, target->name))
         diag_note(plan->files->env->notices,
                   "%s: column \"%s\" is %s in %s but %s in %s, so it is read as %s",
                   plan->files->spec->label, target->name, target->shape->text, target->first_key,
@@ -128,10 +123,10 @@ static Err *unite_columns(Plan *plan) {
         FOR_EACH (offer, branch->offers) {
             Target *target = map_get(&by_name, str_of(offer->name));
             if (target) {
-                TRY(widen_target(plan, target, offer, first_key(plan, branch)));
+                TRY(widen_target(plan, target, offer, branch_first_key(plan, branch)));
                 continue;
             }
-            add_target(plan, (Target){offer->name, offer->shape, first_key(plan, branch)});
+            add_target(plan, (Target){offer->name, offer->shape, branch_first_key(plan, branch)});
             map_put(plan->arena, &by_name, str_of(offer->name),
                     plan->targets.items[plan->targets.len - 1]);
         }
@@ -165,7 +160,7 @@ static Err *declare_columns(Plan *plan) {
 }
 
 /* The engine's own filter lets NULLs pass, which keeps DuckDB from skipping row groups. */
-static const Sql *wanted_rows(const Plan *plan, const Branch *branch) {
+const Sql *parquet_wanted_rows(const Plan *plan, const Branch *branch) {
     Arena *a = plan->arena;
     const ReadSpec *spec = plan->files->spec;
     const Offer *offer =
@@ -175,86 +170,6 @@ static const Sql *wanted_rows(const Plan *plan, const Branch *branch) {
             shape_eq((*target)->shape, offer->shape))
             return range_sql(a, alias_of(a, (size_t)(offer - branch->offers.items)), spec->range);
     return SQL_OF(a, "true");
-}
-
-static Err *check_values(const Plan *plan, const Branch *branch, const Offer *offer,
-                         const Target *target) {
-    Arena *a = plan->arena;
-    const Sql *fits = shape_fits(a, offer->value, offer->shape, target->shape);
-    if (!fits || !branch->scan) return NULL;
-    Rows bad;
-    TRY(session_query(a, plan->files->env->session,
-                      SQL_OF(a,
-                             "SELECT CAST(file_index AS VARCHAR), CAST({} AS VARCHAR) FROM {} "
-                             "WHERE {} AND NOT {} LIMIT 1",
-                             sql_part(offer->value), sql_part(branch->scan),
-                             sql_part(wanted_rows(plan, branch)), sql_part(fits)),
-                      &bad));
-    if (!bad.row_count) return NULL;
-    size_t file = branch->group->scanned.items[strtoul(rows_cell(&bad, 0, 0).ptr, NULL, 10)];
-    Err *err = err_new(
-        E_BAD_VALUE, NO_LOC, "%s: column \"%s\" holds %s, which %s cannot hold exactly",
-        plan->files->objects.items[file].key, target->name,
-        target->redact ? "a value" : str_quote(a, rows_cell(&bad, 0, 1)), target->shape->text);
-    if (!plan->files->spec->config->columns.len)
-        return err_hint(err, "other files have that type; declare the column as varchar under "
-                             "`columns`, or read the files apart");
-    return err_hint(err, "declare it as the file has it, %s, and convert it in SQL",
-                    offer->shape->text);
-}
-
-static Err *check_calendar(const Plan *plan, const Branch *branch, const Offer *offer,
-                           Calendar calendar) {
-    Arena *a = plan->arena;
-    FileIndexes files = branch->group->by_calendar[calendar];
-    if (!files.len || !shape_field(branch->group->columns, offer->name)) return NULL;
-    const Sql *is_exact = calendar_is_exact(a, SQL_OF(a, "v"), offer->shape, calendar);
-    if (!is_exact) return NULL;
-    Rows bad;
-    TRY(session_query(a, plan->files->env->session,
-                      SQL_OF(a,
-                             "SELECT CAST(file_index AS VARCHAR) FROM (SELECT file_index, {} AS v "
-                             "FROM {} AS f({})) WHERE NOT {} LIMIT 1",
-                             sql_part(offer->value), sql_part(parquet_scan(plan->files, files)),
-                             sql_idents(aliases_of(a, branch->group)), sql_part(is_exact)),
-                      &bad));
-    if (!bad.row_count) return NULL;
-    size_t file = files.items[strtoul(rows_cell(&bad, 0, 0).ptr, NULL, 10)];
-    return err_prefix(calendar_error(E_BAD_VALUE, offer->name), "%s",
-                      plan->files->objects.items[file].key);
-}
-
-static Err *check_column(const Plan *plan, const Branch *branch, const Target *target,
-                         bool *noted) {
-    const Offer *offer = parquet_find_offer(plan, branch, target->name);
-    if (!offer) return NULL;
-    if (text_list_has(branch->group->too_wide, offer->name))
-        return err_hint(
-            err_new(
-                E_BAD_VALUE, NO_LOC,
-                "%s: column \"%s\" is a decimal of over %d digits, which cannot be read exactly",
-                first_key(plan, branch), offer->name, DECIMAL_MAX_DIGITS),
-            "leave it out with `columns`, or have it written as text");
-    if (!*noted && text_list_has(branch->group->too_fine, offer->name)) {
-        diag_note(plan->files->env->notices,
-                  "%s: column \"%s\" is stored in nanoseconds with a time zone, and is read to the "
-                  "microsecond",
-                  plan->files->spec->label, offer->name);
-        *noted = true;
-    }
-    if (plan->is_checked_by_cluster) return NULL;
-    TRY(check_calendar(plan, branch, offer, CALENDAR_LEGACY_INSTANTS));
-    TRY(check_calendar(plan, branch, offer, CALENDAR_LEGACY));
-    return check_values(plan, branch, offer, target);
-}
-
-static Err *check_columns(const Plan *plan) {
-    FOR_EACH (target, plan->targets) {
-        if (!is_wanted(plan, (*target)->name)) continue;
-        bool noted = false;
-        FOR_EACH (branch, plan->branches) TRY(check_column(plan, branch, *target, &noted));
-    }
-    return NULL;
 }
 
 static const Sql *select_branch(const Plan *plan, const Branch *branch) {
@@ -270,7 +185,7 @@ static const Sql *select_branch(const Plan *plan, const Branch *branch) {
     }
     if (!branch->scan) return SQL_OF(a, "SELECT {} WHERE false", sql_part(&columns));
     return SQL_OF(a, "SELECT {} FROM {} WHERE {}", sql_part(&columns), sql_part(branch->scan),
-                  sql_part(wanted_rows(plan, branch)));
+                  sql_part(parquet_wanted_rows(plan, branch)));
 }
 
 /* A balanced tree, as DuckDB limits the depth of a statement. */
@@ -298,7 +213,7 @@ static Err *plan_columns(const FileSet *files, ParquetGroups groups, Plan *plan)
 }
 
 static Err *check_and_select(Plan *plan, const Sql **query) {
-    TRY(check_columns(plan));
+    TRY(parquet_check_columns(plan));
     drop_unscanned_branches(plan);
     *query = select_branches(plan, 0, plan->branches.len);
     return NULL;
