@@ -99,6 +99,8 @@ typedef struct {
     bool is_for_cluster_alone; /* if that is given, `Relation.query` will at most be glanced at */
 } ReadSpec;
 
+enum { MANY_ROWS = 200000 };
+
 typedef struct {
     const char *label;
     const char *entity;
@@ -107,6 +109,7 @@ typedef struct {
     const char *commit_id; /* of an exactly-once append: 32 hex digits that name these rows */
     bool is_replay;        /* an earlier run may have committed under that id */
     bool skips_if_empty;   /* an append of no rows need leave no trace */
+    bool may_be_large;     /* a hint: past MANY_ROWS, its query is worth planning twice */
     /* Of a merge under `on_delete: delete` or `soft`: a SELECT with the key columns of the rows
      * that are gone. None is among the upserts, and both are in one commit. */
     const Sql *deletes;

@@ -8,6 +8,7 @@
 #include "connectors/files/format.h"
 #include "connectors/files/xlsx/xlsx.h"
 #include "io/fs.h"
+#include "sql/copy.h"
 #include "sql/guard.h"
 
 #define FORMULA_STARTS "=+-@\t\r"
@@ -185,10 +186,10 @@ static Err *write_file(const FileWrite *write, const Encoding *encoding, const S
     const Sql *query =
         SQL_OF(&a, "SELECT {} FROM {}", sql_part(encoding->select_list), sql_part(from));
     if (!encoding->options) return xlsx_write(write, encoding->sheet_fields, query, url, rows);
-    return session_run(write->env->session,
-                       SQL_OF(&a, "COPY ({}) TO {} ({}, USE_TMP_FILE false)", sql_part(query),
-                              sql_text(url), sql_part(encoding->options)),
-                       rows);
+    const Sql *copy = SQL_OF(&a, "COPY ({}) TO {} ({}, USE_TMP_FILE false)", sql_part(query),
+                             sql_text(url), sql_part(encoding->options));
+    return (encoding->may_be_large ? session_copy_many : session_run)(write->env->session, copy,
+                                                                      rows);
 }
 
 Err *encoding_write(FileWrite *write, const Encoding *encoding, const Sql *from, const char *folder,

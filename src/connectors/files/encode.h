@@ -8,6 +8,7 @@
 typedef struct {
     const Sql *select_list, *options;
     ShapeFields sheet_fields; /* in place of `options`, for a workbook */
+    bool may_be_large;
 } Encoding;
 
 typedef struct {

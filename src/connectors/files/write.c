@@ -86,6 +86,7 @@ void file_write_close(const FileWrite *write) {
 static Err *write_one_file(FileWrite *write, FileColumns columns, const Sql *from, int64_t *rows) {
     Encoding encoding;
     TRY(encoding_choose(write->env->arena, write->spec->options, columns, &encoding));
+    encoding.may_be_large = write->spec->may_be_large;
     return encoding_write(write, &encoding, from, write->path, rows);
 }
 

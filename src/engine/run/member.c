@@ -89,6 +89,21 @@ Err *member_open(UnitMember *member) {
     return NULL;
 }
 
+static bool may_give_many_rows(const UnitMember *member) {
+    enum { FEW_BYTES = 16 * MIB };
+    if (member->mode != STEP_FUSED) return member->rows == ROWS_UNKNOWN || member->rows > MANY_ROWS;
+    if (member->node->kind != NODE_SOURCE) return false;
+    Scan *scan = member->reading.relation.scan;
+    return !scan || scan_progress(scan).total_bytes > FEW_BYTES;
+}
+
+static bool has_large_input(const Unit *unit) {
+    FOR_EACH (member, unit->members)
+        FOR_EACH (parent, (*member)->node->parents)
+            if (may_give_many_rows(&unit->run->members[(*parent)->index])) return true;
+    return false;
+}
+
 static Err *write_sink(UnitMember *sink) {
     NodeLink *link = &sink->writing;
     const Sql *query = staging_query(&link->arena, sink->node->parents.items[0]->name);
@@ -98,6 +113,7 @@ static Err *write_sink(UnitMember *sink) {
     if (run_dir)
         spec->receipt_path =
             text_format(&link->arena, "%s/" RUN_RECEIPTS_DIR "/%s", run_dir, sink->node->id);
+    spec->may_be_large = has_large_input(sink->unit);
     spec->is_replay |= spec->commit_id && sink->commit_tried;
     bool has_them = false;
     if (spec->is_replay) TRY(link->connector->has_commit(link->handle, spec, &has_them));

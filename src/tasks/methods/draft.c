@@ -125,8 +125,9 @@ Err *draft_publish(Draft *draft, const WriteTarget *target, bool *may_have_commi
     TRY(draft_open(draft, type_for(target), target->at, &rows));
     TRY(line_take(draft->site, target->place, false, &line));
     rows.label = NULL;
-    TRY(fetched_explain(&rows,
-                        connector->write(line->link.handle, &target->spec, rows.query, &count)));
+    WriteSpec *spec = arena_copy(line_arena(line), &target->spec, sizeof *spec);
+    spec->may_be_large = draft->row_count > MANY_ROWS;
+    TRY(fetched_explain(&rows, connector->write(line->link.handle, spec, rows.query, &count)));
     TRY(relation_finish(&rows.relation));
     *may_have_committed = target->spec.config->strategy == STRATEGY_APPEND;
     return connector->commit(line->link.handle);
