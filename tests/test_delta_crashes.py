@@ -42,6 +42,7 @@ def test_a_fault_at_every_point_of_a_commit(lake, action, how, after):
             assert (outcome.status, lake.files) == (1, files)
         if action == "fail" and point in POINTS[3:]:
             assert outcome.status == 0, "the rows are committed, with or without a checkpoint"
+            assert "PZDL0408" in outcome.text
         lake.project.run()
         assert lake.peer_rows() == after, point
         assert is_committed or list(lake.root.rglob(".*")) == [], point

@@ -36,6 +36,40 @@ def cells(project):
 # Names and strategies
 
 
+@pytest.mark.parametrize(
+    "options",
+    [
+        "file_name: 'x.csv', " + CSV,
+        "file_name: 'x.dat', " + CSV,
+        "file_name: 'x.tsv', delimiter: '\\t', " + CSV,
+        "file_name: 'x.csv.gz', compression: 'gzip', " + CSV,
+        "file_name: 'x.parquet', compression: 'gzip'",
+    ],
+)
+def test_a_replace_may_name_its_file(project, options):
+    write(project, TWO_ROWS, options)
+    assert list(tree(project)) == ["t/" + options.split("'")[1]]
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ("file_name: 'x.csv'", "says csv, but its format is parquet"),
+        ("file_name: 'x.csv.gz', " + CSV, "as gzip, but it is none"),
+        ("file_name: 'x.csv', compression: 'zstd', " + CSV, "as none, but it is zstd"),
+    ],
+)
+def test_a_name_may_not_contradict_the_content(project, options, words):
+    assert_says(write(project, TWO_ROWS, options, expect=2), words)
+
+
+@pytest.mark.parametrize("order", ["", "ORDER BY -range DESC"])
+def test_many_rows_keep_their_order(both_ways, order):
+    both_ways.pipeline("many", "SELECT range FROM range(500000)")
+    write(both_ways, f"FROM {{{{ ref('many') }}}} WHERE range % 2 = 0 {order}", CSV)
+    assert text(both_ways, "t.csv").split()[1:] == [str(n) for n in range(0, 500000, 2)]
+
+
 def test_by_default_each_run_appends_a_parquet_file(both_ways):
     both_ways.pipeline("p", "INSERT INTO {{ sink('out', 't') }} " + TWO_ROWS)
     both_ways.run()

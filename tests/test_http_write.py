@@ -241,3 +241,21 @@ def test_a_cursor_stays_behind_a_request_that_failed(job, api):
 def test_a_request_stays_under_the_base(job, api, path):
     assert "path" in job(call("api", "request", {"path": path}), expect=1).stderr
     assert not api.requests
+
+
+@pytest.mark.parametrize(
+    ("part", "lost"),
+    [
+        ('"method": input.no', '"method" in "args"'),
+        ('"body": input.no', '"body" in "args"'),
+        ('"query": {"id": input.no}', '"id" in "query"'),
+        ('"headers": {"If-Match": input.no}', '"If-Match" in "headers"'),
+    ],
+)
+def test_a_request_is_not_sent_without_a_part(job, api, part, lost):
+    api.on("/items", {})
+    args = f'{{"path": "/items", {part}}}'
+    outcome = job(call("api", "request", args), items=records(7), expect=1)
+    assert (f"{lost} is undefined" in outcome.stderr, api.targets) == (True, [])
+    job(call("api", "request", args.replace(".no", ".no ?? null")), items=records(7))
+    assert api.targets == ["/items"]

@@ -165,3 +165,19 @@ def test_a_contract_takes_the_other_names_that_duckdb_has_for_its_types(project)
     project.run()
     expected = ("VARCHAR",) * 3 + ("SMALLINT", "INTEGER", "BOOLEAN", "DECIMAL(4,1)")
     assert project.rows("out/p/*.parquet") == [expected]
+
+
+@pytest.mark.parametrize(
+    ("declared", "read", "words"),
+    [
+        ("public.orders", {"partitions": 1}, 'does not get the options of "public.orders"'),
+        ("Orders", {"partitions": 1}, 'does not get the options of "Orders"'),
+        ("orders", {"partition_column": "id"}, '"partition_column" has no effect'),
+    ],
+)
+def test_options_that_would_go_unused_are_pointed_out(project, declared, read, words):
+    login = {"host": "127.0.0.1", "port": 9, "database": "d", "user": "u", "password": "p"}
+    block = {"connector": "postgres", **login, "entities": {declared: {"read": read}}}
+    project.write("connections.yml", json.dumps({"db": block}))
+    project.pipeline("p", "FROM {{ source('db', 'orders') }}")
+    assert words in project.pz("validate").text

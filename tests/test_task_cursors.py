@@ -382,3 +382,11 @@ def test_delta_lake_can_keep_the_cursors(tasks):
     )
     assert [len(tasks.run().items) for _ in range(2)] == [3, 0]
     assert (tasks.dir / "lake/_pz_cursors").is_dir()
+
+
+@on("duckdb")
+@pytest.mark.parametrize("initial", ["March 1, 2025", "31/12/2024", "20250101"])
+def test_a_start_that_is_no_iso_time_does_not_hide_the_rows(shop, initial):
+    source(shop, ["2025-03-02"], "date")
+    assert "as in 2025-03-01" in shop.once(following(initial=initial), expect=1).stderr
+    assert ids(shop.once(following(initial="2025-03")).items) == [1]

@@ -1,5 +1,6 @@
 """Tasks that read and write files: csv, json, parquet and localfiles slots."""
 
+import gzip
 from decimal import Decimal
 
 import pytest
@@ -213,3 +214,13 @@ def test_a_read_sets_its_bad_rows_aside(tasks):
     assert outcome.items == [{"id": 1}, {"id": 3}]
     [kept] = tasks.dir.glob(".pz/runs/*/rejects/*.ndjson")
     assert '"line":3' in kept.read_text()
+
+
+def test_a_name_that_ends_in_gz_is_compressed(tasks):
+    tasks.through([{"id": 1}], write('"t.csv.gz"'), **slot(tasks, "csv"))
+    assert gzip.decompress((tasks.dir / "out/t.csv.gz").read_bytes()) == b"id\n1\n"
+
+
+def test_a_file_is_not_written_in_another_format_than_its_name_says(tasks):
+    other = write(options=', "format": "json"')
+    assert "says csv" in tasks.through([{"id": 1}], other, expect=1, **slot(tasks, "csv")).stderr

@@ -220,6 +220,21 @@ def test_a_task_that_a_masking_task_runs_has_its_own_masking(tasks):
     assert theirs == ours != "secret"
 
 
+def test_a_masking_task_runs_none_that_would_not_mask(tasks):
+    tasks.task(step("transform", "$mask('Ada')"), name="inner")
+    tasks.task(step("run_task", {"task": "inner"}), name="between")
+    tasks.task(step("run_task", {"task": "between"}), masking=MASKING)
+    outcome = tasks.run(env=ON, expect=1)
+    assert (outcome.items, '"inner" uses $mask' in outcome.stderr) == ([], True)
+    assert tasks.run().items == ["Ada"]
+
+
+def test_a_task_that_is_run_has_the_job_config_too(tasks):
+    tasks.task(step("transform", "job_config"), name="inner")
+    tasks.task(step("run_task", {"task": "inner"}))
+    assert tasks.run("--job-config", '{"a": 1}').items == [{"a": 1}]
+
+
 @pytest.fixture
 def listener():
     with socket.socket(type=socket.SOCK_DGRAM) as udp:

@@ -506,3 +506,46 @@ def test_the_values_of_an_aggregate_may_be_computed(tasks, config):
 def test_duckdbs_lists_are_indented_in_an_error(tasks):
     text = tasks.through([1], step("sql", {"query": "select sum([1])"}), expect=1).stderr
     assert ("\\t" in text, "\n    sum(" in text) == (False, True)
+
+
+TIMES = [
+    "2025-02-28",
+    "2025-03-01T10:59:59+01:00",
+    "2025-03-01T10:00:00Z",
+    "2025-03-01T10:00:00.5Z",
+    "2025-03-01 10:00:00.55",
+    "2025-03-01T10:00:00.550000001Z",
+    "2025-03-01T10:00:00.55000001Z",
+    "2025-03-01T05:00:01-05:00",
+    "2025-03-02",
+    "never",
+]
+
+
+@pytest.mark.parametrize("descending", [False, True])
+def test_times_sort_by_their_instant(tasks, descending):
+    items = [{"t": time} for time in TIMES]
+    config = {"by": "t", "descending": descending}
+    outcome = tasks.through(items[1::2] + items[::2], step("sort", config))
+    assert outcome.items == sorted(items, key=items.index, reverse=descending)
+
+
+def test_the_least_and_the_greatest_time(tasks):
+    values = {op: {"op": op, "value": "t"} for op in ("min", "max")}
+    outcome = tasks.through([{"t": t} for t in TIMES[2:5]], step("aggregate", {"values": values}))
+    assert outcome.items == [{"key": None, "min": TIMES[2], "max": TIMES[4]}]
+
+
+def test_two_spellings_of_one_instant_are_two_keys(tasks):
+    items = ["2025-03-01T10:00:00Z", "2025-03-01T11:00:00+01:00"]
+    assert tasks.through(items * 2, step("dedupe")).items == items
+
+
+def test_dedupe_passes_items_that_lack_every_field_of_the_key(tasks):
+    items = [{"c": 1}, {"c": 2}, {"a": 1}, {"a": 1, "c": 3}]
+    assert tasks.through(items, step("dedupe", {"by": ["a", "b"]})).items == items[:3]
+
+
+def test_a_sort_has_one_direction(tasks):
+    sort = step("sort", '{"by": input, "descending": input > 1}')
+    assert "differs from that of the first" in tasks.through([1, 2], sort, expect=1).stderr

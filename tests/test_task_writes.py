@@ -444,3 +444,25 @@ def test_delta_lake_drops_a_bad_row_and_repeats_no_other(tasks, policy, kept):
     assert Table(tasks.dir / "lake/t").peer_rows() == [(n,) for n in (1, *kept)]
     logged = Table(tasks.dir / "lake/log").peer_rows()
     assert len(logged) == len(set(logged))
+
+
+@on("sqlite")
+@pytest.mark.parametrize(
+    "option", [{"duplicates": "fail"}, {"order_by": "id"}, {"delivery": "exactly_once"}]
+)
+def test_a_write_refuses_the_options_of_projects(shop, option):
+    checked(shop)
+    given, [name] = change("upsert", "t", data={"id": 1}, **option), option
+    assert f'no argument "{name}"' in shop.once(step("call_method", given), expect=2).stderr
+    computed = step("call_method", "input", description="db")
+    assert f'"{name}" is for projects' in shop.through([given], computed, expect=1).stderr
+    assert shop.rows("t", "id") == []
+
+
+@on_two
+def test_an_operator_in_where_is_refused(shop):
+    checked(shop)
+    shop.fill("t", [(1,)])
+    for write in (delete(), update(data='{"id": 2}', where="input")):
+        outcome = shop.through([{"id": {"gt": 0}}], write, expect=1)
+        assert '"where" cannot compare "id"' in outcome.stderr

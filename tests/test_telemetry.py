@@ -219,6 +219,15 @@ def test_a_run_is_one_trace(shop, collector):
     }
 
 
+def test_a_copy_and_a_task_are_traced_too(shop, collector):
+    shop.write("tasks/job.yaml", "steps: [{name: one, type: transform, config: '1'}]")
+    flags = [flag for flag in collector.flags if flag != "--all"]
+    shop.pz("copy", "data/t.csv", "t.parquet", *flags)
+    shop.pz("task", "run", "job", *flags)
+    assert len(collector.named("run")) == 2
+    assert [len(collector.named(f"node.{kind}")) for kind in ("SinkWrite", "TaskStep")] == [1, 1]
+
+
 def test_metrics_agree_with_the_results(shop, collector):
     shop.pipeline("slow", "select sum(hash(range)) from range(3000000)")
     shop.run(*collector.flags)

@@ -246,11 +246,11 @@ enum { DELTA_CODES = 10000 };
     X(W_VALUES_NULLED, 784, "Warning: values such as zero dates were read as NULL.")               \
     X(E_FEED_SETUP, 785, "A server is not set up for change capture.")                             \
     X(E_FEED_BROKEN, 786, "Changes have been missed, so a change feed needs a new snapshot.")      \
+    X(E_COPY_USAGE, 787, "`pz copy` was given a wrong source, target or flag.")                    \
     X(W_STALE_ROWS, 790,                                                                           \
       "Warning: a sink may keep rows that its change feed's table has no more.")                   \
     X(W_FEED_TABLE, 791, "Warning: a captured table was altered in a way that logs no changes.")   \
     X(W_RUN_NOT_STORED, 794, "Warning: the state backend did not take a run's results.")           \
-    X(E_COPY_USAGE, 787, "`pz copy` was given a wrong source, target or flag.")                    \
     X(E_ENGINE, 795,                                                                               \
       "A pipeline's `engine` is no Spark connection, or it uses what Spark cannot run.")           \
     X(E_SPARK, 796, "Spark failed for another reason than the pipeline's SQL.")                    \

@@ -1,5 +1,8 @@
 #include "tasks/order.h"
 
+#include "connectors/db/scalars.h"
+#include "convert/moment.h"
+
 #include <math.h>
 
 enum {
@@ -52,13 +55,56 @@ static void add_number(Buf *out, Str text) {
     for (size_t i = start; is_negative && i < out->len; i++) out->ptr[i] = (char)~out->ptr[i];
 }
 
-/* UTF-8 has no byte 0xFF, so adding one to each frees 0 to end the text. */
-static void add_text(Buf *out, Str text) {
-    char *bytes = buf_reserve(out, text.len + 2);
-    bytes[0] = RANK_TEXT;
-    for (size_t i = 0; i < text.len; i++) bytes[i + 1] = (char)(text.ptr[i] + 1);
-    bytes[text.len + 1] = RANK_END;
-    buf_extend(out, text.len + 2);
+/* UTF-8 has no bytes 0xFE and 0xFF, so adding two to each frees 0 and 1 to end the text. */
+static void add_bytes(Buf *out, Str text, char end) {
+    char *bytes = buf_reserve(out, text.len + 1);
+    for (size_t i = 0; i < text.len; i++) bytes[i] = (char)(text.ptr[i] + 2);
+    bytes[text.len] = end;
+    buf_extend(out, text.len + 1);
+}
+
+bool instant_of(Value value, Instant *out) {
+    enum { POINT = sizeof "2030-01-05T09:30:00" - 1, KEPT = POINT + sizeof ".123456" - 1 };
+    char room[2 * KEPT];
+    if (value.kind != V_STRING) return false;
+    Str text = value_str(value);
+    size_t end = POINT + 1;
+    while (end < text.len && text.ptr[POINT] == '.' && is_digit(text.ptr[end])) end++;
+    *out = (Instant){.finer = STR("")};
+    if (end > KEPT && text.len - end <= KEPT) {
+        out->finer = (Str){text.ptr + KEPT, end - KEPT};
+        while (str_ends_with(out->finer, STR("0"))) out->finer.len--;
+        memcpy(mempcpy(room, text.ptr, KEPT), text.ptr + end, text.len - end);
+        text = (Str){room, KEPT + text.len - end};
+    }
+    Moment moment;
+    if (!moment_parse_iso(text, &moment)) return false;
+    out->micros = moment_micros(&moment);
+    return true;
+}
+
+static bool may_have_time(Value text) {
+    return text.len >= strlen("2030-01-05T9:30") && text.text[4] == '-' && text.text[7] == '-';
+}
+
+/* Its second in UTC, spelled out, gives it a place among dates and other texts. */
+static void add_instant(Buf *out, Instant instant) {
+    enum { SECOND = 1000000, FRACTION_FOLLOWS = 1 };
+    int64_t fraction = (instant.micros % SECOND + SECOND) % SECOND,
+            second = instant.micros - fraction;
+    ScalarRoom room;
+    Str spelled = scalar_text(&(Vector){&(Type){TYPE_TIMESTAMP}, .data = &second}, 0, &room);
+    if (!spelled.ptr) return;
+    add_bytes(out, spelled, FRACTION_FOLLOWS);
+    order_key_of_count(out, (uint64_t)fraction);
+    add_bytes(out, instant.finer, RANK_END);
+}
+
+static void add_text(Buf *out, Value text) {
+    Instant instant;
+    buf_add_char(out, RANK_TEXT);
+    if (may_have_time(text) && instant_of(text, &instant)) add_instant(out, instant);
+    add_bytes(out, value_str(text), RANK_END);
 }
 
 static int by_key(const void *left, const void *right) {
@@ -70,7 +116,7 @@ static void add_members(Buf *out, Value object) {
     VEC(Member) sorted = {arena_copy(&a, object.members, object.len * sizeof(Member)), object.len};
     SORT(sorted, by_key);
     FOR_EACH (member, sorted) {
-        add_text(out, member->key);
+        add_text(out, value_string(member->key));
         order_key(out, member->value);
     }
 }
@@ -82,7 +128,7 @@ void order_key(Buf *out, Value v) {
     case V_TRUE: buf_add_char(out, RANK_TRUE); return;
     case V_NUMBER: add_number(out, value_str(v)); return;
     case V_DOUBLE: add_number(out, (Str){digits, double_print(v.number, digits)}); return;
-    case V_STRING: add_text(out, value_str(v)); return;
+    case V_STRING: add_text(out, v); return;
     case V_ARRAY:
         buf_add_char(out, RANK_ARRAY);
         for (size_t i = 0; i < v.len; i++) order_key(out, v.items[i]);
@@ -99,7 +145,8 @@ void order_key(Buf *out, Value v) {
 int order_compare(Value a, Value b) {
     if (a.kind == V_DOUBLE && b.kind == V_DOUBLE)
         return (a.number > b.number) - (a.number < b.number);
-    if (a.kind == V_STRING && b.kind == V_STRING) return str_compare(value_str(a), value_str(b));
+    if (a.kind == V_STRING && b.kind == V_STRING && !may_have_time(a) && !may_have_time(b))
+        return str_compare(value_str(a), value_str(b));
     AUTO(Arena) scratch = {0};
     Buf left = buf_new(&scratch), right = left;
     order_key(&left, a);

@@ -1,7 +1,8 @@
 /* tasks/order.h: one order over JSON values, for sorting, grouping and cursors.
  *
  * false < true < numbers < texts < arrays < objects < null. Numbers are compared by their exact
- * value, texts by their bytes, and the order of an object's members does not count. */
+ * value, ISO times by their instant, other texts by their bytes, and the order of an object's
+ * members does not count. Two spellings of one instant are next to each other, and not equal. */
 #pragma once
 
 #include "base/double.h"
@@ -14,6 +15,14 @@ void order_key(Buf *out, Value v);
 void order_key_of_count(Buf *out, uint64_t count);
 
 int order_compare(Value a, Value b);
+
+typedef struct {
+    int64_t micros;
+    Str finer; /* the digits behind the sixth, without trailing zeros */
+} Instant;
+
+/* False unless it is an ISO date or time. One without a zone is taken as UTC. */
+bool instant_of(Value value, Instant *out);
 
 /* A string's text, or anything else as JSON. */
 Str scalar_spelling(Arena *a, Value v);

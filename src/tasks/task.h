@@ -48,6 +48,9 @@ extern const char *const method_names[]; /* by Method; ends with NULL */
 /* The `args` of each that are no options of a connector. Each list ends with NULL. */
 extern const char *const *const method_args[METHOD_COUNT];
 
+/* The write options that mean nothing to a task. */
+extern const char *const project_write_options[];
+
 typedef struct {
     const char *name, *type;
     Loc at;
@@ -152,6 +155,7 @@ typedef struct {
     TaskSteps steps, loop_steps;
     LoopKeys loop;
     const char *mask_seed; /* NULL if masking is off */
+    bool mentions_mask;
     VEC(MetricsBackend) metrics;
     VEC(Jsonata *) programs;
 } Task;

@@ -118,6 +118,9 @@ static TokenKind lex_symbol(Lexer *l, Place at) {
     if (begins_with(l->next, "++") || begins_with(l->next, "--"))
         err_hint(tpl_lex_fail(l, at, "there is no operator \"%.2s\"", l->next),
                  "write `n %c= 1`; a comment starts with #", *l->next);
+    if (begins_with(l->next, "<<") || begins_with(l->next, ">>"))
+        err_hint(tpl_lex_fail(l, at, "there is no operator \"%.2s\"", l->next),
+                 "multiply or divide by a power of two");
     for (size_t i = 0; i < COUNT_OF(long_symbols); i++)
         if (begins_with(l->next, long_symbols[i])) {
             l->next += strlen(long_symbols[i]);

@@ -366,6 +366,7 @@ TEST(foreign_habits_get_what_to_write_instead) {
     fails("'a' {%- for x in y -%}", "{{ for x in list }}");
     fails("{{ n = 0 }}{{ ++n }}", "n += 1");
     fails("{{ n = 0 }}{{ n-- }}", "n -= 1");
+    fails("{{ 1 << 4 }}", "power of two");
     fails("-- it's\n{% set x = 1 %}", "{{ name = value }}");
     fails("{# note #}", "{{ # comment }}");
     fails("{{ if true }}{{ endif }}", "write {{ end }}");

@@ -103,6 +103,9 @@ Err *db_label_error(Err *err, const char *label, Loc at);
 /* E_NO_TABLE, with the nearest name as its hint. */
 ERR_RESULT Err *db_no_table(Db *db, DbName name);
 
+/* For a value that its column's type cannot hold. `bytes_type` is what the server casts to. */
+ERR_RESULT Err *db_misfit(const DbColumn *column, const char *bytes_type);
+
 /* A relation over any statement with these columns, held to the spec's contract. */
 MUST_USE Err *db_read_statement(Link *link, const ReadSpec *spec, const Sql *statement,
                                 DbColumns columns, Relation *out);

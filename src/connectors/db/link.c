@@ -92,6 +92,10 @@ void db_check_read(Diag *diag, const DbDriver *driver, const ReadSpec *spec) {
         err_hint(diag_warning(diag, E_OPTION, spec->config->at,
                               "%s: \"partitions\" has no effect by itself", spec->label),
                  "name the column to split by in \"partition_column\"");
+    if (options->partition_column && !doc_get(spec->config->options, "partitions"))
+        err_hint(diag_warning(diag, E_OPTION, spec->config->at,
+                              "%s: \"partition_column\" has no effect by itself", spec->label),
+                 "give the number of parts in \"partitions\"");
 }
 
 void db_check_write(Diag *diag, const DbDriver *driver, const WriteSpec *spec) {

@@ -23,6 +23,19 @@ Err *db_no_table_among(Arena *a, SqlDialect dialect, DbName name, TextList table
         "check the entity's name and its case, the connection's database, and the user's rights");
 }
 
+Err *db_misfit(const DbColumn *column, const char *bytes_type) {
+    AUTO(Arena) a = {0};
+    if (column->type.kind == TYPE_VARCHAR || column->type.kind == TYPE_JSON)
+        return err_hint(
+            err_new(E_BAD_VALUE, NO_LOC, "column \"%s\" has text that is not UTF-8", column->name),
+            "repair it, or read its bytes with CAST(%s AS %s) in `query`", column->name,
+            bytes_type);
+    return err_hint(err_new(E_BAD_VALUE, NO_LOC,
+                            "column \"%s\" has a value that %s cannot hold exactly", column->name,
+                            type_text(&a, &column->type)),
+                    "declare it as varchar under `columns`, or cast it in `query`");
+}
+
 Err *db_no_table(Db *db, DbName name) {
     TextList tables = {0};
     err_free(db->driver->list_tables(db->env->arena, db, name.schema, &tables));

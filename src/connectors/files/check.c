@@ -182,6 +182,28 @@ static void check_file_name(const Check *check, const char *name, Strategy strat
                  "give its folder in \"path\"");
 }
 
+/* Readers go by the extension, pz among them. */
+static void check_extension(const Check *check, const FileWriteOptions *options, Format format) {
+    const char *name = options->file_name;
+    if (!name || format == FORMAT_UNKNOWN) return;
+    Format named = format_of_path(name);
+    if (named == FORMAT_TSV && format == FORMAT_CSV && options->delimiter) named = format;
+    if (named != FORMAT_UNKNOWN && named != format)
+        err_hint(report(check, E_OPTION, "file_name",
+                        "the file's name says %s, but its format is %s", format_name(named),
+                        format_name(format)),
+                 "set `format`, or change the extension");
+    const char *promised = compression_name(compression_of_path(name)),
+               *given = options->compression;
+    bool is_text = format_is_delimited(format) || format == FORMAT_JSON;
+    if (!is_text || !given || text_eq(given, "uncompressed")) given = "none";
+    if (!text_eq(promised, given))
+        err_hint(report(check, E_OPTION, "file_name",
+                        "the file's name gives its compression as %s, but it is %s", promised,
+                        given),
+                 "a text file ends in .gz with `compression: gzip`, and in .zst with `zstd`");
+}
+
 void files_check_write(Diag *diag, const WriteSpec *spec, bool confined) {
     const FileWriteOptions *options = spec->options;
     const Check check = {diag, spec->label, spec->config->options, spec->config->at};
@@ -197,5 +219,6 @@ void files_check_write(Diag *diag, const WriteSpec *spec, bool confined) {
     check_sheet(&check, options->sheet);
     check_compression(&check, format, options->compression);
     check_file_name(&check, options->file_name, spec->config->strategy);
+    check_extension(&check, options, format);
     check_partitions(&check, options);
 }

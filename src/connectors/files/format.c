@@ -61,12 +61,22 @@ static Str take_extension(Str *path) {
 
 Format format_of_path(const char *path) {
     Str rest = str_of(path), extension = take_extension(&rest);
-    if (str_eq_nocase(extension, STR("gz")) || str_eq_nocase(extension, STR("zst")))
-        extension = take_extension(&rest);
+    if (compression_of_path(path)) extension = take_extension(&rest);
     for (Format format = FORMAT_CSV; format < COUNT_OF(extensions); format++)
         for (const char *const *known = extensions[format]; *known; known++)
             if (str_eq_nocase(extension, str_of(*known))) return format;
     return FORMAT_UNKNOWN;
+}
+
+Compression compression_of_path(const char *path) {
+    Str rest = str_of(path), extension = take_extension(&rest);
+    if (str_eq_nocase(extension, STR("gz"))) return COMPRESSION_GZIP;
+    return str_eq_nocase(extension, STR("zst")) ? COMPRESSION_ZSTD : COMPRESSION_NONE;
+}
+
+const char *compression_name(Compression compression) {
+    static const char *const names[] = {"none", "gzip", "zstd"};
+    return names[compression];
 }
 
 Format format_to_read(const ReadSpec *spec, const char *path) {

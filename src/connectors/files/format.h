@@ -27,6 +27,13 @@ static inline bool format_skips_blank_rows(Format format) {
 /* By the extension, in any case, also before `.gz` or `.zst`. */
 Format format_of_path(const char *path);
 
+typedef enum { COMPRESSION_NONE, COMPRESSION_GZIP, COMPRESSION_ZSTD } Compression;
+
+Compression compression_of_path(const char *path);
+
+/* As the option `compression` has it. */
+const char *compression_name(Compression compression);
+
 /* The format in which `spec` reads a file named `path`; unknown if neither says. */
 Format format_to_read(const ReadSpec *spec, const char *path);
 

@@ -51,7 +51,8 @@ const Option file_write_options[] = {
     {FIELD(FileWriteOptions, path),
      .doc = "The folder to write into, which may hold date tokens. The default is `<entity>`."},
     {FIELD(FileWriteOptions, file_name),
-     .doc = "For `replace`: the file's whole name, in place of `<entity>.<format>`."},
+     .doc = "For `replace`: the file's whole name, in place of `<entity>.<format>`. "
+            "Its extension must not contradict `format` and `compression`."},
     {FIELD(FileWriteOptions, format), .choices = formats, .fallback = "parquet", .code = E_FORMAT,
      .doc = "Also the file's extension. `avro` cannot be written."},
     {FIELD(FileWriteOptions, delimiter), .code = E_FORMAT_OPTION,

@@ -144,17 +144,6 @@ static bool put_value(const Reader *r, size_t i, Vector *out, size_t row) {
     }
 }
 
-static Err *misfit(Arena *a, const DbColumn *column) {
-    if (column->type.kind == TYPE_VARCHAR || column->type.kind == TYPE_JSON)
-        return err_hint(
-            err_new(E_BAD_VALUE, NO_LOC, "column \"%s\" has text that is not UTF-8", column->name),
-            "repair it, or read its bytes with CAST(%s AS BINARY) in `query`", column->name);
-    return err_hint(err_new(E_BAD_VALUE, NO_LOC,
-                            "column \"%s\" has a value that %s cannot hold exactly", column->name,
-                            type_text(a, &column->type)),
-                    "declare it as varchar under `columns`, or cast it in `query`");
-}
-
 static Err *put_row(const Reader *r, RowSink *sink) {
     size_t row;
     TRY(row_sink_add(sink, &row));
@@ -162,7 +151,7 @@ static Err *put_row(const Reader *r, RowSink *sink) {
         const Slot *slot = &r->slots[i];
         if (slot->is_null) vector_set_null(&sink->columns[i], row);
         else if (slot->is_cut || !put_value(r, i, &sink->columns[i], row))
-            return misfit(r->arena, &r->columns.items[i]);
+            return db_misfit(&r->columns.items[i], "BINARY");
         else
             sink->bytes += r->binds[i].buffer_type == MYSQL_TYPE_STRING ? (int64_t)slot->length : 8;
     }

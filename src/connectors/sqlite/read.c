@@ -44,18 +44,6 @@ bool lite_put_value(sqlite3_value *value, Vector *out, size_t row) {
     }
 }
 
-static Err *misfit(const DbColumn *column) {
-    AUTO(Arena) a = {0};
-    if (column->type.kind == TYPE_VARCHAR || column->type.kind == TYPE_JSON)
-        return err_hint(
-            err_new(E_BAD_VALUE, NO_LOC, "column \"%s\" has text that is not UTF-8", column->name),
-            "repair it, or read its bytes with CAST(%s AS BLOB) in `query`", column->name);
-    return err_hint(err_new(E_BAD_VALUE, NO_LOC,
-                            "column \"%s\" has a value that %s cannot hold exactly", column->name,
-                            type_text(&a, &column->type)),
-                    "declare it as varchar under `columns`, and convert it in SQL");
-}
-
 Err *lite_read_rows(Db *db, const Sql *select, DbColumns columns, RowSink *sink) {
     AUTO(LiteStatement) statement = NULL;
     TRY(lite_prepare(db, select, &statement));
@@ -70,7 +58,7 @@ Err *lite_read_rows(Db *db, const Sql *select, DbColumns columns, RowSink *sink)
             int storage = sq.sqlite3_value_type(value);
             if (storage == SQLITE_NULL) vector_set_null(&sink->columns[i], row);
             else if (!lite_put_value(value, &sink->columns[i], row))
-                return misfit(&columns.items[i]);
+                return db_misfit(&columns.items[i], "BLOB");
             bool has_bytes = storage == SQLITE_TEXT || storage == SQLITE_BLOB;
             sink->bytes += has_bytes ? sq.sqlite3_value_bytes(value) : 8;
         }

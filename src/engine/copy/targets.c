@@ -8,16 +8,10 @@ static const char *fill(Arena *a, const char *pattern, const char *name) {
     return buf_text(&out);
 }
 
-static const char *compression_of(const char *file) {
-    const char *extension = strrchr(file, '.');
-    if (text_eq_nocase(extension, ".gz")) return "gzip";
-    return text_eq_nocase(extension, ".zst") ? "zstd" : NULL;
-}
-
 static Err *check_named_file(Arena *a, const char *file, const CopyRequest *request) {
     Format format = format_of_path(file);
     if (format == FORMAT_UNKNOWN ||
-        ((format == FORMAT_PARQUET || format == FORMAT_XLSX) && compression_of(file)))
+        ((format == FORMAT_PARQUET || format == FORMAT_XLSX) && compression_of_path(file)))
         return err_hint(
             COPY_ERROR("the extension of %s names no format", str_quote(a, str_of(file))),
             "use .parquet, .csv, .tsv, .json, .jsonl or .xlsx, or end a folder with /");
@@ -32,13 +26,13 @@ static Err *assign_named_file(Arena *a, const Side *target, const CopyRequest *r
                               CopyTable *table) {
     TRY(check_named_file(a, target->path, request));
     const char *file = fill(a, target->path, escape_for_file(a, table->name));
-    const char *compression = compression_of(file);
+    Compression compression = compression_of_path(file);
     table->target_entity = escape_for_entity(a, file);
     set_text(a, table->write, "strategy", "replace");
     set_text(a, table->write, "path", ".");
     set_text(a, table->write, "file_name", file);
     set_text(a, table->write, "format", format_name(format_of_path(file)));
-    if (compression) set_text(a, table->write, "compression", compression);
+    if (compression) set_text(a, table->write, "compression", compression_name(compression));
     const char *plain = compression ? str_dup(a, str_between(file, strrchr(file, '.'))) : file;
     if (text_eq_nocase(strrchr(plain, '.'), ".json")) set_text(a, table->write, "layout", "array");
     return NULL;

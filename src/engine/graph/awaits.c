@@ -38,16 +38,15 @@ static bool *try_schedule(Arena *a, const Compiler *c) {
     return reached;
 }
 
-/* `seen_for` holds, for each node, the source whose search last came by. */
-static bool sink_needs(Node *sink, const Node *source, const bool *reached, const Node **seen_for) {
+bool node_waits_for(Node *start, const Node *goal, const bool *reached, const Node **seen_for) {
     AUTO(Arena) a = {0};
     Nodes pending = {0};
-    PUSH(&a, pending, sink);
+    PUSH(&a, pending, start);
     while (pending.len) {
         const Node *node = pending.items[--pending.len];
-        if (node == source) return true;
-        if (reached[node->index] || seen_for[node->index] == source) continue;
-        seen_for[node->index] = source;
+        if (node == goal) return true;
+        if ((reached && reached[node->index]) || seen_for[node->index] == goal) continue;
+        seen_for[node->index] = goal;
         if (node->awaits) PUSH(&a, pending, node->awaits);
         FOR_EACH (parent, node->parents) PUSH(&a, pending, *parent);
         FOR_EACH (needed, node->needs) PUSH(&a, pending, *needed);
@@ -63,7 +62,7 @@ void awaits_assign(Compiler *c) {
         Node *source = *entry, *sink = writer_of(c, source);
         if (!sink) continue;
         source->also_written = true;
-        if (reached[source->index] || !sink_needs(sink, source, reached, seen_for))
+        if (reached[source->index] || !node_waits_for(sink, source, reached, seen_for))
             source->awaits = sink;
     }
 }

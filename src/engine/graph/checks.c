@@ -65,25 +65,9 @@ static void add_needs(Arena *a, Node *check) {
         if (check->check->gate && (*child)->kind != NODE_CHECK) add_need(a, *child, check);
 }
 
-/* `seen_for` holds, by node index, the last gate whose search came by. */
-static bool waits_for_gate(Node *start, const Node *gate, const Node **seen_for) {
-    AUTO(Arena) a = {0};
-    Nodes pending = {0};
-    PUSH(&a, pending, start);
-    while (pending.len) {
-        const Node *node = pending.items[--pending.len];
-        if (node == gate) return true;
-        if (seen_for[node->index] == gate) continue;
-        seen_for[node->index] = gate;
-        FOR_EACH (parent, node->parents) PUSH(&a, pending, *parent);
-        FOR_EACH (needed, node->needs) PUSH(&a, pending, *needed);
-    }
-    return false;
-}
-
 static void report_cycle(Compiler *c, const Node *gate, const Node **seen_for) {
     FOR_EACH (named, gate->needs) {
-        if (!waits_for_gate(*named, gate, seen_for)) continue;
+        if (!node_waits_for(*named, gate, NULL, seen_for)) continue;
         err_hint(diag_error(c->diag, E_CHECK, gate->at,
                             "the gate %s reads staging.%s, which waits for that gate", gate->name,
                             (*named)->name),

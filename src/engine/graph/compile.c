@@ -146,6 +146,7 @@ bool graph_compile(Arena *a, Diag *diag, Session *session, const Project *projec
     *out = (Graph){.project = project};
     Compiler c = {a,   diag,           session, project,
                   run, keep_ephemeral, out,     .staged_by_name.ignore_case = true};
+    entities_index_loosely(&c);
     read_project(&c);
     if (diag->error_count == errors_before) diag_check(diag, build_graph(&c));
     return diag->error_count == errors_before;

@@ -79,8 +79,9 @@ typedef struct {
     Graph *graph;
     VEC(Unit) units; /* one for each pipeline, in the project's order */
     VEC(Source *) sources;
-    Map sources_by_label;  /* of Source */
-    Map sinks_by_label;    /* of Node */
+    Map sources_by_label;        /* of Source */
+    Map sinks_by_label;          /* of Node */
+    Map entities_by_loose_label; /* of Entity */
     Map staged_by_name;    /* of Node, ignoring case: the sources and the pipelines in the graph */
     VEC(FilterTerm) terms; /* a source's are adjacent */
 } Compiler;
@@ -102,6 +103,8 @@ static inline Source *source_of(const Compiler *c, const Node *node) {
 bool unit_render(Compiler *c, Unit *unit);
 
 /* entities.c */
+void entities_index_loosely(Compiler *c); /* before any is declared */
+
 typedef struct {
     const Connection *connection;
     const char *entity;
@@ -138,6 +141,10 @@ void checks_add_needs(Compiler *c);
 
 /* awaits.c */
 void awaits_assign(Compiler *c);
+
+/* Both arrays go by node index. The search passes by what `reached` marks, which may be NULL, and
+ * notes in `seen_for` the last goal for which it came to a node. */
+bool node_waits_for(Node *start, const Node *goal, const bool *reached, const Node **seen_for);
 
 /* mentions.c. Fills `named_in_sql`, `spelled_out` and each input's `mentions`. */
 void mentions_find(Compiler *c);

@@ -10,8 +10,39 @@ static const Entity *declared_entity(const Connection *connection, const char *n
     return map_get(&connection->entities_by_name, str_of(name));
 }
 
+/* Without the schema that a database assumes. The map ignores case. */
+static Str loose_label(Arena *a, const Connection *connection, const char *entity) {
+    static const char *const assumed[] = {"public.", "dbo.", "main."};
+    Str name = str_of(entity);
+    for (size_t i = 0; i < COUNT_OF(assumed); i++)
+        if (str_starts_with(str_of(text_lower(a, entity)), str_of(assumed[i])))
+            name = str_skip(name, strlen(assumed[i]));
+    return str_of(text_format(a, "%s.%.*s", connection->name, STR_ARG(name)));
+}
+
+void entities_index_loosely(Compiler *c) {
+    c->entities_by_loose_label.ignore_case = true;
+    FOR_EACH (connection, c->project->connections)
+        FOR_EACH (entity, connection->entities)
+            map_put(c->arena, &c->entities_by_loose_label,
+                    loose_label(c->arena, connection, entity->name), (void *)entity);
+}
+
+/* Both names may reach one table, and only one has its `sync` or its `strategy`. */
+static void warn_of_other_spelling(Compiler *c, NodeKind kind, const EntityCall *call) {
+    const Entity *near =
+        map_get(&c->entities_by_loose_label, loose_label(c->arena, call->connection, call->entity));
+    if (!near || !(kind == NODE_SOURCE ? near->has_read_options : near->has_write_options)) return;
+    err_hint(diag_warning(c->diag, E_UNKNOWN_TARGET, call->at,
+                          "%s does not get the options of \"%s\" at %s:%d",
+                          entity_call_label(c->arena, call), near->name, near->at.file,
+                          near->at.line),
+             "spell both names alike, or declare this one too");
+}
+
 static Node *new_node(Compiler *c, NodeKind kind, const char *name, const EntityCall *call) {
     const Entity *entity = declared_entity(call->connection, call->entity);
+    if (!entity) warn_of_other_spelling(c, kind, call);
     Node *node = NEW(c->arena, Node);
     *node = (Node){
         .kind = kind,

@@ -18,7 +18,9 @@ static Err *take_value(const Node *source, const char *option, const char *text,
 static Err *take_span(const Node *source, const char *option, const char *text, CursorType type,
                       int64_t *out) {
     *out = 0;
-    return !text || cursor_span_parse(type, text, out) ? NULL : misfit_option(source, option, type);
+    if (!text || cursor_span_parse(type, text, out)) return NULL;
+    Err *err = misfit_option(source, option, type);
+    return type == CURSOR_DATE ? err_hint(err, "give whole days, such as 1d") : err;
 }
 
 static Err *close_window(const Node *source, Cursor start, int64_t now_us, Bounds *out) {

@@ -18,6 +18,9 @@ const char *const *const method_args[METHOD_COUNT] = {
     [METHOD_REQUEST] = NAMES("method", "path", "query", "headers", "body"),
 };
 
+const char *const project_write_options[] = {"duplicates", "order_by", "on_delete", "delivery",
+                                             NULL};
+
 static const char *const *const required_args[METHOD_COUNT] = {
     [METHOD_READ] = NAMES("resource"),
     [METHOD_QUERY] = NAMES("sql"),
@@ -53,7 +56,10 @@ static bool add_options(Arena *a, TextList *names, const Connector *connector, M
     bool reads = 1 << method & METHODS_READING;
     const Option *own = (reads ? connector->read_options : connector->write_options).table;
     if (own) add_names(a, names, option_names(a, own));
-    add_names(a, names, option_names(a, reads ? read_config_options : write_config_options));
+    TextList common = option_names(a, reads ? read_config_options : write_config_options);
+    FOR_EACH (name, common)
+        if (!text_list_has(text_list_of(project_write_options), *name))
+            add_names(a, names, (TextList){name, 1});
     return true;
 }
 

@@ -28,6 +28,7 @@ static Expression compile_with_hint(TaskLoader *l, const Doc *doc, const char *h
     JsonataHost host = {text_list_of((const char *const[]){"cursor", NULL}), {&mask, 1}};
     /* YAML's `False` would be a name to JSONata. */
     const char *text = doc->kind == DOC_BOOL ? text_lower(l->arena, doc->text) : doc->text;
+    l->task->mentions_mask |= strstr(text, "$mask") != NULL;
     Err *err = jsonata_compile(l->arena, str_of(text), &host, &expression.program, NULL);
     if (err) {
         Err *invalid = TASK_ERROR(l, doc->at, "Invalid JSONata expression: %s", err->message);

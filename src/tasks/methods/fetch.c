@@ -66,9 +66,7 @@ static Err *add_equality(Arena *a, const InputColumn *column, Value value, Sql *
         value = fitted;
     const char *text = value_text(a, value_string(scalar_spelling(a, value)));
     if (!text || value.kind == V_ARRAY || value.kind == V_OBJECT)
-        return err_hint(err_new(E_STEP, NO_LOC, "\"where\" cannot compare \"%s\" with that value",
-                                column->name),
-                        "give a text, a number, a boolean, null, or an array of those");
+        return where_value_error(column->name);
     const Sql *literal = SQL_OF(a, "{}", sql_text(text));
     const Sql *fits = shape_fits(a, literal, shape_parse(a, "VARCHAR"), column->shape);
     if (value.kind == V_NULL) SQL(any, " OR {} IS NULL", sql_part(column->value));

@@ -89,11 +89,13 @@ Err *literal_add(Sql *sql, Value value, const TargetColumn *column) {
 typedef struct {
     SqlArg name;
     const TargetColumn *column;
+    const char *key;
 } Subject;
 
 static Subject subject_of(Arena *a, const StatementTable *table, Str key) {
     const TargetColumn *column = target_column_named(table->columns, key);
-    return (Subject){sql_ident(column ? column->name : str_dup(a, key)), column};
+    const char *name = column ? column->name : str_dup(a, key);
+    return (Subject){sql_ident(name), column, name};
 }
 
 static bool fit_to(Sql *sql, Subject subject, Value *value) {
@@ -119,6 +121,12 @@ static Err *add_new_value(Sql *sql, Subject subject, Value value) {
                     "round or convert the value, or widen the column");
 }
 
+Err *where_value_error(const char *column) {
+    return err_hint(
+        err_new(E_STEP, NO_LOC, "\"where\" cannot compare \"%s\" with that value", column),
+        "give a text, a number, a boolean, null, or an array of those");
+}
+
 /* A SQLite column may hold values of any type, and one time in many spellings. */
 static Err *add_equality(Sql *sql, Subject subject, Value value) {
     bool respells =
@@ -128,6 +136,9 @@ static Err *add_equality(Sql *sql, Subject subject, Value value) {
         SQL(sql, "{} IS NULL", subject.name);
         return NULL;
     }
+    bool is_json = subject.column && shape_is(subject.column->shape, "JSON");
+    if ((value.kind == V_OBJECT || value.kind == V_ARRAY) && !is_json)
+        return where_value_error(subject.key);
     if (!fit_to(sql, subject, &value) && sql->dialect != SQL_SQLITE) {
         SQL(sql, "1 = 0");
         return NULL;

@@ -5,6 +5,8 @@
 #include "config/block.h"
 #include "config/overlay.h"
 #include "config/substitute.h"
+#include "connectors/files/format.h"
+#include "tasks/task.h"
 
 const char *const folder_formats[] = {"csv", "json", "parquet", NULL};
 
@@ -70,11 +72,11 @@ Doc *place_options_of(Arena *a, Value args, const char *const *taken, Loc at) {
 /* How a project resumes, and what it does with deletes, says nothing about a task. */
 static Doc *over_entity(Arena *a, const Place *place, const char *resource, const char *direction,
                         Doc *options) {
-    static const char *const of_projects[] = {"sync",     "keys",      "duplicates",
-                                              "order_by", "on_delete", "delivery"};
     const Doc *entity = doc_get(place->connection.entities_block, resource);
     Doc *block = copy_of(a, doc_get(entity, direction), options->at);
-    for (size_t i = 0; i < COUNT_OF(of_projects); i++) doc_remove(block, of_projects[i]);
+    doc_remove(block, "sync");
+    doc_remove(block, "keys");
+    for (const char *const *name = project_write_options; *name; name++) doc_remove(block, *name);
     return overlay(a, block, options, 1);
 }
 
@@ -126,7 +128,10 @@ static Err *aim_at_folder(Arena *a, const Place *place, const char *resource, Do
     put_default(a, block, "strategy", "replace");
     if (block_given(block, "partition_by")) return NULL;
     put_default(a, block, "path", path_parent(a, file));
-    if (text_eq(doc_get(block, "strategy")->text, "replace") && !block_given(block, "compression"))
+    Compression compression = compression_of_path(file);
+    if (compression) put_default(a, block, "compression", compression_name(compression));
+    if (text_eq(doc_get(block, "strategy")->text, "replace") &&
+        (compression || !block_given(block, "compression")))
         put_default(a, block, "file_name", path_name(file));
     return NULL;
 }
@@ -136,6 +141,11 @@ Err *place_write_spec(Arena *a, const Place *place, const char *resource, Doc *o
     AUTO(Diag) diag = {0};
     WriteConfig *config = NEW(a, WriteConfig);
     *out = (WriteSpec){label_of(a, place, resource), resource, config};
+    for (const char *const *name = project_write_options; *name; name++)
+        if (doc_find(options, *name))
+            return err_hint(
+                err_new(E_STEP, NO_LOC, "\"%s\" is for projects", *name),
+                "remove it; a task chooses its rows with `sort`, `dedupe` and `cursor`");
     Doc *block = over_entity(a, place, resource, "write", options);
     if (place->format) TRY(aim_at_folder(a, place, resource, block));
     write_config_decode(a, &diag, out->label, block, options->at, config);

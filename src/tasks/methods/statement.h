@@ -31,3 +31,6 @@ bool shape_is_moment(const Shape *shape);
 
 /* literal.c. `column` is the one that it is for, or NULL. */
 MUST_USE Err *literal_add(Sql *sql, Value value, const TargetColumn *column);
+
+/* For a value that a column cannot be compared with, such as `{"gt": 5}`. */
+ERR_RESULT Err *where_value_error(const char *column);

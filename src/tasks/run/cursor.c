@@ -1,36 +1,10 @@
 /* tasks/run/cursor.c: follows a cursor's field through a stage's items, and sends checkpoints. */
 #include "base/id.h"
 #include "base/suggest.h"
-#include "convert/moment.h"
 #include "tasks/order.h"
 #include "tasks/run/writer.h"
 
 enum { KEY_DIGITS = 16 };
-
-typedef struct {
-    int64_t micros;
-    Str finer; /* the digits behind the sixth, without trailing zeros */
-} Instant;
-
-static bool instant_of(Value value, Instant *out) {
-    enum { POINT = sizeof "2030-01-05T09:30:00" - 1, KEPT = POINT + sizeof ".123456" - 1 };
-    char room[2 * KEPT];
-    if (value.kind != V_STRING) return false;
-    Str text = value_str(value);
-    size_t end = POINT + 1;
-    while (end < text.len && text.ptr[POINT] == '.' && is_digit(text.ptr[end])) end++;
-    *out = (Instant){.finer = STR("")};
-    if (end > KEPT && text.len - end <= KEPT) {
-        out->finer = (Str){text.ptr + KEPT, end - KEPT};
-        while (str_ends_with(out->finer, STR("0"))) out->finer.len--;
-        memcpy(mempcpy(room, text.ptr, KEPT), text.ptr + end, text.len - end);
-        text = (Str){room, KEPT + text.len - end};
-    }
-    Moment moment;
-    if (!moment_parse_iso(text, &moment)) return false;
-    out->micros = moment_micros(&moment);
-    return true;
-}
 
 Value cursor_value_like(Arena *a, Value value, Value start) {
     if (value.kind != V_STRING || !value_is_number(start)) return value;
@@ -38,9 +12,19 @@ Value cursor_value_like(Arena *a, Value value, Value start) {
     return number.kind ? number : value;
 }
 
+/* Whether its bytes put it in the right place among ISO times, as those of `2025-03` do. */
+static bool sorts_with_times(Str text) {
+    static const char date[] = "0000-00-00";
+    for (size_t i = 0; i < LESSER(text.len, strlen(date)); i++)
+        if ((is_digit(text.ptr[i]) ? '0' : text.ptr[i]) != date[i])
+            return str_ends_with(text, STR("infinity"));
+    return true;
+}
+
 Err *cursor_values_compare(const char *field, Value a, Value b, int *out) {
     Instant left, right;
-    if (instant_of(a, &left) && instant_of(b, &right)) {
+    bool is_time = instant_of(a, &left);
+    if (is_time && instant_of(b, &right)) {
         *out = (left.micros > right.micros) - (left.micros < right.micros);
         if (!*out) *out = str_compare(left.finer, right.finer);
         return NULL;
@@ -48,13 +32,16 @@ Err *cursor_values_compare(const char *field, Value a, Value b, int *out) {
     AUTO(Arena) scratch = {0};
     Value x = cursor_value_like(&scratch, a, b), y = cursor_value_like(&scratch, b, a);
     *out = order_compare(x, y);
-    if ((value_is_number(x) && value_is_number(y)) || (x.kind == V_STRING && y.kind == V_STRING))
+    bool are_texts = x.kind == V_STRING && y.kind == V_STRING;
+    if ((value_is_number(x) && value_is_number(y)) ||
+        (are_texts && (!is_time || sorts_with_times(value_str(y)))))
         return NULL;
-    return err_hint(err_new(E_TASK_CURSOR, NO_LOC,
-                            "the cursor's field \"%s\" has no order: it is %s, and %s", field,
-                            json_text(&scratch, a), json_text(&scratch, b)),
-                    "use a field of only numbers or only texts, and an `initial` of that kind; "
-                    "--full-refresh sets a stored value aside");
+    return err_hint(
+        err_new(E_TASK_CURSOR, NO_LOC, "the cursor's field \"%s\" has no order: it is %s, and %s",
+                field, json_text(&scratch, a), json_text(&scratch, b)),
+        "%s; --full-refresh sets a stored value aside",
+        is_time ? "write `initial`, and each value, as in 2025-03-01 or 2025-03-01T09:30:00Z"
+                : "use a field of only numbers or only texts, and an `initial` of that kind");
 }
 
 static Err *find_key(Stage *stage, TaskCursor *out) {

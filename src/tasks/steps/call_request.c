@@ -15,7 +15,24 @@ static Err *make_request(Work *work) {
     return NULL;
 }
 
+/* Without a part, it would be another request: a GET for a PUT, or a DELETE with no filter. */
+static Err *check_whole(const Stage *stage) {
+    static const char *const maps[] = {"query", "headers"};
+    JsonataTrace args = jsonata_trace_member(stage->trace, STR("args"));
+    Str lost = jsonata_lost_key(args, 0);
+    const char *owner = "args";
+    for (size_t i = 0; !lost.ptr && i < COUNT_OF(maps); i++) {
+        owner = maps[i];
+        lost = jsonata_lost_key(jsonata_trace_member(args, str_of(owner)), 0);
+    }
+    if (!lost.ptr) return NULL;
+    return err_hint(
+        err_new(E_STEP, NO_LOC, "\"%.*s\" in \"%s\" is undefined", STR_ARG(lost), owner),
+        "check the field's name; if it is optional, write `input.x ?? null`");
+}
+
 Err *call_request(Stage *stage, const Item *item, Call call) {
+    if (stage->step->reads_input || item->steps.len) TRY(check_whole(stage));
     Item own = *item;
     if (!item_conclude(&stage->scratch, &own)) return NULL;
     return work_start((Work){make_request, stage, own, call.args, call.place});

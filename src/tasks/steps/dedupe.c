@@ -35,12 +35,23 @@ static Err *let_through(Stage *stage, const Item *item) {
     return NULL;
 }
 
+/* A list of fields gives null for each that is missing. */
+static bool lacks_every_field(Stage *stage, const Item *item, Value fields) {
+    if (stage->step->config.program || fields.kind != V_ARRAY) return false;
+    for (size_t i = 0; i < fields.len; i++)
+        if (item_field(item->value, scalar_spelling(&stage->scratch, fields.items[i])).kind)
+            return false;
+    return true;
+}
+
 static Err *take(Stage *stage, const Item *item, Value config) {
     Dedupe *d = stage->state;
     bool has_other_name = !stage->step->config.program && value_get(config, "key").kind;
     Value value = has_other_name ? stage_field(stage, item, config, "key")
                                  : stage_main_value(stage, item, config);
-    if (value.kind == V_UNDEFINED) return let_through(stage, item);
+    if (value.kind == V_UNDEFINED ||
+        lacks_every_field(stage, item, value_get(config, has_other_name ? "key" : "by")))
+        return let_through(stage, item);
     Buf key = buf_new(&stage->scratch);
     order_key(&key, value);
     if (map_get(&d->seen, buf_str(&key))) return NULL;

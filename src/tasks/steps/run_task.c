@@ -6,6 +6,16 @@ typedef struct {
     const Doc *arguments;
 } Keys;
 
+/* `$mask` follows its own file, so this callee would give real values to a masked run. */
+static Err *check_masking(const Task *callee, const Task *caller) {
+    if (!caller->mask_seed || !callee->mentions_mask || callee->keys.masking) return NULL;
+    return err_hint(
+        err_new(E_STEP, NO_LOC,
+                "the task \"%s\" uses $mask and has no `masking`, while \"%s\" has it on",
+                callee->name, caller->name),
+        "give it the same `masking` block");
+}
+
 static Err *prepare(Arena *a, Work *work, Job *job) {
     const Job *parent = job->parent;
     AUTO(Diag) diag = {0};
@@ -15,8 +25,10 @@ static Err *prepare(Arena *a, Work *work, Job *job) {
     if (arguments.kind != V_OBJECT && !value_is_nothing(arguments))
         return err_new(E_STEP, NO_LOC, "\"arguments\" must be an object");
     job->bound = run_bind_task(job->run, &diag, name, &parent->bound->task);
-    for (; parent; parent = parent->parent)
+    for (; parent && job->bound; parent = parent->parent) {
         if (parent->bound == job->bound) return task_cycle_error(&job->bound->task);
+        TRY(check_masking(&job->bound->task, &parent->bound->task));
+    }
     if (job->bound)
         run_bind_arguments(a, &diag, job->run, &job->bound->task, arguments, &job->arguments);
     return run_take_findings(job->run, job->shown_as, &diag);

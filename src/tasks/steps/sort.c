@@ -23,9 +23,14 @@ typedef struct {
     bool descending;
 } Keys;
 
+typedef struct {
+    Sorter sorter;
+    bool has_items, is_descending;
+} Sort;
+
 static Err *open_sort(Stage *stage, Value config) {
     (void)config;
-    *(Sorter *)stage->state = sorter_for(stage);
+    *(Sort *)stage->state = (Sort){sorter_for(stage)};
     return NULL;
 }
 
@@ -54,18 +59,25 @@ static Err *take(Stage *stage, const Item *item, Value config) {
         descending = value_of_bool(str_eq_nocase(value_str(descending), STR("true")));
     if (descending.kind > V_TRUE)
         return err_new(E_STEP, NO_LOC, "\"descending\" must be a boolean");
+    Sort *sort = stage->state;
+    if (sort->has_items && sort->is_descending != (descending.kind == V_TRUE))
+        return err_hint(
+            err_new(E_STEP, NO_LOC, "\"descending\" differs from that of the first item"),
+            "give a constant, or an argument");
+    sort->has_items = true;
+    sort->is_descending = descending.kind == V_TRUE;
     Buf key = buf_new(&stage->scratch);
-    (descending.kind == V_TRUE ? add_descending : order_key)(&key, by);
-    return sorter_add(stage->state,
+    (sort->is_descending ? add_descending : order_key)(&key, by);
+    return sorter_add(&sort->sorter,
                       (SpillRecord){buf_str(&key), item_encode(&stage->scratch, item)});
 }
 
 static Err *finish(Stage *stage) {
-    return sorted_send(stage, stage->state);
+    return sorted_send(stage, &((Sort *)stage->state)->sorter);
 }
 
 static void close_sort(Stage *stage) {
-    Sorter_cleanup(stage->state);
+    Sorter_cleanup(&((Sort *)stage->state)->sorter);
 }
 
 const StepType sort_step = {
@@ -79,7 +91,7 @@ const StepType sort_step = {
     },
     sizeof(Keys),
     "by",
-    sizeof(Sorter),
+    sizeof(Sort),
     open_sort,
     take,
     .finish = finish,

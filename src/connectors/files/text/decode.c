@@ -28,13 +28,6 @@ static void Decoder_cleanup(Decoder *d) {
     ZSTD_freeDCtx(d->zstd);
 }
 
-Compression compression_of_path(const char *path) {
-    const char *extension = strrchr(path, '.');
-    if (!extension) return COMPRESSION_NONE;
-    if (text_eq_nocase(extension, ".gz")) return COMPRESSION_GZIP;
-    return text_eq_nocase(extension, ".zst") ? COMPRESSION_ZSTD : COMPRESSION_NONE;
-}
-
 static Err *invalid_bytes(const Decoder *d) {
     return err_hint(err_new(E_ENCODING, NO_LOC, "line %" PRId64 " has bytes that are not %s",
                             d->line_ends + 1, d->encoding),
