@@ -63,6 +63,13 @@ def test_a_name_may_not_contradict_the_content(project, options, words):
     assert_says(write(project, TWO_ROWS, options, expect=2), words)
 
 
+@pytest.mark.parametrize(("rest", "is_bounded"), [("", True), ("ORDER BY -range", False)])
+def test_a_write_that_only_streams_has_a_bounded_queue(project, rest, is_bounded):
+    """`make bench` measures the memory."""
+    write(project, f"SELECT current_setting('debug_force_external') FROM range(2) {rest}")
+    assert project.rows("out/t/t.parquet") == [(is_bounded,)] * 2
+
+
 @pytest.mark.parametrize("order", ["", "ORDER BY -range DESC"])
 def test_many_rows_keep_their_order(both_ways, order):
     both_ways.pipeline("many", "SELECT range FROM range(500000)")

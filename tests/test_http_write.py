@@ -259,3 +259,11 @@ def test_a_request_is_not_sent_without_a_part(job, api, part, lost):
     assert (f"{lost} is undefined" in outcome.stderr, api.targets) == (True, [])
     job(call("api", "request", args.replace(".no", ".no ?? null")), items=records(7))
     assert api.targets == ["/items"]
+
+
+def test_a_request_that_uses_no_item_may_leave_a_parameter_out(job, api):
+    api.on("/items", {})
+    first = {"name": "first", "type": "transform", "config": "7"}
+    last = {"name": "last", "type": "transform", "config": "steps.first.output"}
+    request = call("api", "request", '{"path": "/items", "query": {"a": job_config.a}}')
+    assert (job(first, request, last).items, api.targets) == ([7], ["/items"])

@@ -385,8 +385,15 @@ def test_delta_lake_can_keep_the_cursors(tasks):
 
 
 @on("duckdb")
-@pytest.mark.parametrize("initial", ["March 1, 2025", "31/12/2024", "20250101"])
+@pytest.mark.parametrize("initial", ["March 1, 2025", "31/12/2024", "20250101", "2025-31-01"])
 def test_a_start_that_is_no_iso_time_does_not_hide_the_rows(shop, initial):
     source(shop, ["2025-03-02"], "date")
     assert "as in 2025-03-01" in shop.once(following(initial=initial), expect=1).stderr
     assert ids(shop.once(following(initial="2025-03")).items) == [1]
+
+
+@on("duckdb")
+@pytest.mark.parametrize("initial", ["2025-03-01T12", "2025-03-01 12"])
+def test_a_start_may_be_the_start_of_a_time(shop, initial):
+    source(shop, [f"2025-03-01T{hour}:00:00Z" for hour in (11, 12, 15)], "varchar")
+    assert ids(shop.once(following(initial=initial)).items) == [2, 3]

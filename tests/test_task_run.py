@@ -223,6 +223,9 @@ def test_a_task_that_a_masking_task_runs_has_its_own_masking(tasks):
 def test_a_masking_task_runs_none_that_would_not_mask(tasks):
     tasks.task(step("transform", "$mask('Ada')"), name="inner")
     tasks.task(step("run_task", {"task": "inner"}), name="between")
+    tasks.task(step("transform", "($mask_bits := 24; $mask_bits)"), name="plain")
+    tasks.task(step("run_task", {"task": "plain"}), masking=MASKING)
+    assert tasks.run(env=ON).items == [24]
     tasks.task(step("run_task", {"task": "between"}), masking=MASKING)
     outcome = tasks.run(env=ON, expect=1)
     assert (outcome.items, '"inner" uses $mask' in outcome.stderr) == ([], True)

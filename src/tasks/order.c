@@ -95,6 +95,7 @@ static void add_instant(Buf *out, Instant instant) {
     ScalarRoom room;
     Str spelled = scalar_text(&(Vector){&(Type){TYPE_TIMESTAMP}, .data = &second}, 0, &room);
     if (!spelled.ptr) return;
+    room.bytes[strlen("2030-01-05")] = 'T';
     add_bytes(out, spelled, FRACTION_FOLLOWS);
     order_key_of_count(out, (uint64_t)fraction);
     add_bytes(out, instant.finer, RANK_END);

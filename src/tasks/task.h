@@ -101,6 +101,7 @@ struct TaskStep {
     bool has_computed_keys; /* in its config, so only a run can check them */
     bool notes_losses;      /* a later step may take its `where` from what this one emits */
     bool reads_input;
+    bool reads_item;             /* `input`, or `steps` */
     const TaskStep *last_reader; /* of `steps.<name>`; NULL if no later step reads it */
     TextList forgets;            /* the steps whose last reader it is */
 };

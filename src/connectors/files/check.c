@@ -190,7 +190,7 @@ static void check_extension(const Check *check, const FileWriteOptions *options,
     if (named == FORMAT_TSV && format == FORMAT_CSV && options->delimiter) named = format;
     if (named != FORMAT_UNKNOWN && named != format)
         err_hint(report(check, E_OPTION, "file_name",
-                        "the file's name says %s, but its format is %s", format_name(named),
+                        "the name \"%s\" says %s, but its format is %s", name, format_name(named),
                         format_name(format)),
                  "set `format`, or change the extension");
     const char *promised = compression_name(compression_of_path(name)),
@@ -199,9 +199,9 @@ static void check_extension(const Check *check, const FileWriteOptions *options,
     if (!is_text || !given || text_eq(given, "uncompressed")) given = "none";
     if (!text_eq(promised, given))
         err_hint(report(check, E_OPTION, "file_name",
-                        "the file's name gives its compression as %s, but it is %s", promised,
-                        given),
-                 "a text file ends in .gz with `compression: gzip`, and in .zst with `zstd`");
+                        "the name \"%s\" gives the whole file's compression as %s, but it is %s",
+                        name, promised, given),
+                 "only a text file ends in .gz with `compression: gzip`, and in .zst with `zstd`");
 }
 
 void files_check_write(Diag *diag, const WriteSpec *spec, bool confined) {

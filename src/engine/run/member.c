@@ -92,7 +92,7 @@ Err *member_open(UnitMember *member) {
 static bool may_give_many_rows(const UnitMember *member) {
     enum { FEW_BYTES = 16 * MIB };
     if (member->mode != STEP_FUSED) return member->rows == ROWS_UNKNOWN || member->rows > MANY_ROWS;
-    if (member->node->kind != NODE_SOURCE) return false;
+    if (member->node->kind != NODE_SOURCE) return !member->node->parents.len; /* reads by itself */
     Scan *scan = member->reading.relation.scan;
     return !scan || scan_progress(scan).total_bytes > FEW_BYTES;
 }

@@ -122,6 +122,7 @@ static void trace(TaskLoader *l, TaskSteps earlier, TaskStep *step, const Expres
     if (!e->program) return;
     const JsonWant *root = jsonata_wants(e->program), *variables = wanted(root, "variables");
     step->reads_input |= wanted(root, "input") != NULL;
+    step->reads_item |= step->reads_input || wanted(root, "steps");
     TextList names = {0};
     FOR_EACH (other, earlier) {
         if (!other->keys.name) continue;

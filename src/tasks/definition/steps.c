@@ -22,13 +22,21 @@ static const Block step_block = {
     {NULL, "Unknown step key: '", "'"},
 };
 
+static bool mentions_mask(const char *text) {
+    while ((text = strstr(text, "$mask"))) {
+        text += strlen("$mask");
+        if (!is_letter(*text) && !is_digit(*text) && *text != '_') return true;
+    }
+    return false;
+}
+
 static Expression compile_with_hint(TaskLoader *l, const Doc *doc, const char *hint) {
     Expression expression = {.at = doc->at};
     JsonataFunction mask = mask_function(l->task->mask_seed);
     JsonataHost host = {text_list_of((const char *const[]){"cursor", NULL}), {&mask, 1}};
     /* YAML's `False` would be a name to JSONata. */
     const char *text = doc->kind == DOC_BOOL ? text_lower(l->arena, doc->text) : doc->text;
-    l->task->mentions_mask |= strstr(text, "$mask") != NULL;
+    l->task->mentions_mask |= mentions_mask(text);
     Err *err = jsonata_compile(l->arena, str_of(text), &host, &expression.program, NULL);
     if (err) {
         Err *invalid = TASK_ERROR(l, doc->at, "Invalid JSONata expression: %s", err->message);

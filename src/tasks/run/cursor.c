@@ -12,13 +12,17 @@ Value cursor_value_like(Arena *a, Value value, Value start) {
     return number.kind ? number : value;
 }
 
-/* Whether its bytes put it in the right place among ISO times, as those of `2025-03` do. */
-static bool sorts_with_times(Str text) {
-    static const char date[] = "0000-00-00";
-    for (size_t i = 0; i < LESSER(text.len, strlen(date)); i++)
-        if ((is_digit(text.ptr[i]) ? '0' : text.ptr[i]) != date[i])
-            return str_ends_with(text, STR("infinity"));
-    return true;
+/* For the start of an ISO time, such as `2025-03`: the first instant that starts so. */
+static bool first_instant_of(Value start, Instant *out) {
+    char whole[] = "0001-01-01T00:00";
+    if (start.kind != V_STRING || start.len >= sizeof whole) return false;
+    memcpy(whole, start.text, start.len);
+    return instant_of(value_of_text(whole), out);
+}
+
+/* Databases have these for times before and after all others. */
+static bool is_extreme_time(Str text) {
+    return str_starts_with(text, STR("0000")) || str_ends_with(text, STR("infinity"));
 }
 
 Err *cursor_values_compare(const char *field, Value a, Value b, int *out) {
@@ -29,12 +33,16 @@ Err *cursor_values_compare(const char *field, Value a, Value b, int *out) {
         if (!*out) *out = str_compare(left.finer, right.finer);
         return NULL;
     }
+    if (is_time && first_instant_of(b, &right)) {
+        *out = left.micros < right.micros ? -1 : 1;
+        return NULL;
+    }
     AUTO(Arena) scratch = {0};
     Value x = cursor_value_like(&scratch, a, b), y = cursor_value_like(&scratch, b, a);
     *out = order_compare(x, y);
     bool are_texts = x.kind == V_STRING && y.kind == V_STRING;
     if ((value_is_number(x) && value_is_number(y)) ||
-        (are_texts && (!is_time || sorts_with_times(value_str(y)))))
+        (are_texts && (!is_time || is_extreme_time(value_str(y)))))
         return NULL;
     return err_hint(
         err_new(E_TASK_CURSOR, NO_LOC, "the cursor's field \"%s\" has no order: it is %s, and %s",

@@ -155,7 +155,7 @@ Err *call_read(Stage *stage, const Item *item, Call call) {
     Item own = *item;
     if (!item_conclude(&stage->scratch, &own)) return NULL;
     /* An optional argument may leave its condition out. An item's missing field may not. */
-    if (stage->step->reads_input || item->steps.len) TRY(where_check_whole(stage));
+    if (stage->step->reads_item) TRY(where_check_whole(stage));
     flow_settle_place(stage->flow, call.place);
     if (stage->tracker) ask_for_order(stage, call);
     return work_start((Work){call.method == METHOD_READ ? read_rows : query_rows, stage, own,

@@ -28,11 +28,11 @@ static Err *check_whole(const Stage *stage) {
     if (!lost.ptr) return NULL;
     return err_hint(
         err_new(E_STEP, NO_LOC, "\"%.*s\" in \"%s\" is undefined", STR_ARG(lost), owner),
-        "check the field's name; if it is optional, write `input.x ?? null`");
+        "check the field's name; if it is optional, add `?? null` to it");
 }
 
 Err *call_request(Stage *stage, const Item *item, Call call) {
-    if (stage->step->reads_input || item->steps.len) TRY(check_whole(stage));
+    if (stage->step->reads_item) TRY(check_whole(stage));
     Item own = *item;
     if (!item_conclude(&stage->scratch, &own)) return NULL;
     return work_start((Work){make_request, stage, own, call.args, call.place});
