@@ -115,6 +115,7 @@ def check(server, *flags):
     command = [sys.executable, "-m", "schemathesis.cli", "run", "openapi.json", "--url", server.url]
     command += ["--header", f"Authorization: Bearer {server.token}", "--checks", "all"]
     command += ["--seed", "1", "--max-examples", "10", "--request-timeout", "60", "--no-color"]
+    command += ["--max-response-time", "60"]  # a job's 100 nodes are checked one by one
     command += ["--suppress-health-check", "all", "--max-redirects", "0", *flags]
     hooks = {"SCHEMATHESIS_HOOKS": "schemathesis_hooks", "PYTHONPATH": str(ROOT / "tests")}
     env = environment(hooks | {"NO_PROXY": "127.0.0.1", "no_proxy": "127.0.0.1"})

@@ -136,7 +136,8 @@ static Err *add_equality(Sql *sql, Subject subject, Value value) {
         SQL(sql, "{} IS NULL", subject.name);
         return NULL;
     }
-    bool is_json = subject.column && shape_is(subject.column->shape, "JSON");
+    const Shape *shape = subject.column ? subject.column->shape : NULL;
+    bool is_json = shape && shape_is(shape, "JSON");
     if ((value.kind == V_OBJECT || value.kind == V_ARRAY) && !is_json)
         return where_value_error(subject.key);
     if (!fit_to(sql, subject, &value) && sql->dialect != SQL_SQLITE) {
