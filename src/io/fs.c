@@ -131,7 +131,8 @@ Err *fs_make_dirs(const char *dir) {
     const char *parent = path_parent(&scratch, dir);
     if (cause == ENOENT && !text_eq(parent, dir)) {
         TRY(fs_make_dirs(parent));
-        cause = mkdir(dir, 0777) == 0 ? 0 : errno;
+        if (mkdir(dir, 0777) == 0) return NULL;
+        cause = errno;
     }
     return fs_is_dir(dir) ? NULL : err_system(cause, "cannot create the folder %s", dir);
 }
