@@ -100,7 +100,6 @@ def test_malformed_members(jobs):
         ({"nodes": [node(f"n{n}") for n in range(101)]}, ["nodes"]),
         ({"nodes": [None, {}, "a"]}, ["nodes.0", "nodes.1", "nodes.1.name", "nodes.2"]),
         ({"nodes": [node(flow="*", task="hello")]}, ["nodes.0"]),
-        ({"nodes": [{"name": "a", "flow": "*", "job_config": {"a": 1}}]}, ["nodes.0"]),
         ({"nodes": [node(task=5, after="a")]}, ["nodes.0.after", "nodes.0.task"]),
         ({"nodes": [node(arguments=[], slots={"a": 1})]}, ["nodes.0.arguments", "nodes.0.slots"]),
         ({"schedule": "@daily", "on_failure": []}, ["on_failure", "schedule"]),

@@ -47,10 +47,6 @@ static bool check_node_shape(Review *r, const Doc *doc, JobNodeConfig *out) {
     if (!doc_get(doc, "task") == !doc_get(doc, "flow"))
         err_hint(diag_error(r->diag, E_BAD_REQUEST, doc->at, "a node runs one task or one flow"),
                  "give it either \"task\" or \"flow\"");
-    if (doc_get(doc, "flow") && !doc_is_null(doc_get(doc, "job_config")) &&
-        doc_get(doc, "job_config")->entries.len)
-        err_hint(diag_error(r->diag, E_BAD_REQUEST, doc->at, "a flow reads no \"job_config\""),
-                 "give its vars in \"arguments\"");
     check_object(r, doc, "arguments", false);
     check_object(r, doc, "job_config", false);
     check_object(r, doc, "slots", true);
