@@ -13,10 +13,9 @@ static const Entity *declared_entity(const Connection *connection, const char *n
 /* Without the schema that a database assumes. The map ignores case. */
 static Str loose_label(Arena *a, const Connection *connection, const char *entity) {
     static const char *const assumed[] = {"public.", "dbo.", "main."};
-    Str name = str_of(entity);
+    Str name = str_of(entity), lower = str_of(text_lower(a, entity));
     for (size_t i = 0; i < COUNT_OF(assumed); i++)
-        if (str_starts_with(str_of(text_lower(a, entity)), str_of(assumed[i])))
-            name = str_skip(name, strlen(assumed[i]));
+        if (str_starts_with(lower, str_of(assumed[i]))) name = str_skip(name, strlen(assumed[i]));
     return str_of(text_format(a, "%s.%.*s", connection->name, STR_ARG(name)));
 }
 

@@ -25,7 +25,7 @@ static const Block step_block = {
 static bool mentions_mask(const char *text) {
     while ((text = strstr(text, "$mask"))) {
         text += strlen("$mask");
-        if (!is_letter(*text) && !is_digit(*text) && *text != '_') return true;
+        if (!is_word_char(*text)) return true;
     }
     return false;
 }

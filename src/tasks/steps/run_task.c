@@ -25,12 +25,12 @@ static Err *prepare(Arena *a, Work *work, Job *job) {
     if (arguments.kind != V_OBJECT && !value_is_nothing(arguments))
         return err_new(E_STEP, NO_LOC, "\"arguments\" must be an object");
     job->bound = run_bind_task(job->run, &diag, name, &parent->bound->task);
-    for (; parent && job->bound; parent = parent->parent) {
+    if (!job->bound) return run_take_findings(job->run, job->shown_as, &diag);
+    for (; parent; parent = parent->parent) {
         if (parent->bound == job->bound) return task_cycle_error(&job->bound->task);
         TRY(check_masking(&job->bound->task, &parent->bound->task));
     }
-    if (job->bound)
-        run_bind_arguments(a, &diag, job->run, &job->bound->task, arguments, &job->arguments);
+    run_bind_arguments(a, &diag, job->run, &job->bound->task, arguments, &job->arguments);
     return run_take_findings(job->run, job->shown_as, &diag);
 }
 
